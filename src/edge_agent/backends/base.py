@@ -1,0 +1,82 @@
+"""What the loop needs of a brain."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from ..events import Tokens
+
+Message = dict[str, Any]  # OpenAI style
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    window: int | None = None  # tokens that the server really accepts, where known
+    constraint: Literal["grammar", "schema"] | None = None  # which of a request's constraints it enforces
+    prefill: bool = False  # whether it can continue a reply that we began
+    native_tools: bool | None = None  # None: the server does not say
+
+
+@dataclass(frozen=True)
+class Request:
+    """One model call. `grammar`, `json_schema` and `prefill` are set only where the capabilities allow."""
+
+    messages: list[Message]
+    tools: list[dict[str, Any]] = field(default_factory=list)  # OpenAI schemas, for the native protocol
+    tools_allowed: bool = True  # False: the history holds calls, but this reply must be text
+    stop: tuple[str, ...] = ()
+    max_tokens: int | None = None
+    prefill: str = ""  # the forced start of the reply, which is read and not written
+    grammar: str | None = None  # GBNF for what follows the prefill
+    json_schema: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Waiting:
+    """A sign of life while nothing is written, with the prompt tokens read so far where the server tells them."""
+
+    read: int | None = None
+    total: int | None = None
+
+
+@dataclass(frozen=True)
+class Delta:
+    text: str
+    reasoning: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`message` is the assistant message to replay: `content` (prefill included) and any `tool_calls`."""
+
+    message: Message
+    tokens: Tokens | None = None
+    truncated: bool = False  # it ended at the token limit
+    reasoning: str = ""
+
+    @property
+    def text(self) -> str:
+        return str(self.message.get("content") or "")
+
+
+class Backend(ABC):
+    """A brain. One instance may serve several runs at once, from different threads."""
+
+    kind: str = "custom"
+    model: str = "custom"
+    local: bool = False  # on the user's own hardware, hence probably small
+
+    @property
+    def capabilities(self) -> Capabilities:
+        return Capabilities()
+
+    @abstractmethod
+    def stream(self, request: Request) -> Generator[Waiting | Delta | Reply, None, None]:
+        """Ends with one `Reply` or raises `BackendError`. Closing the generator stops the model."""
+
+    def close(self) -> None:  # noqa: B027
+        """Releases connections and, for the embedded engine, the model."""
+
+    def __call__(self, messages: list[Message]) -> str:
+        return "".join(item.text for item in self.stream(Request(messages)) if isinstance(item, Reply))

@@ -1,0 +1,44 @@
+"""API keys: where they come from, and keeping them out of text and child processes."""
+
+import io
+import os
+import re
+from pathlib import Path
+
+from .errors import UsageError
+
+_SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:$|_)", re.IGNORECASE)
+_SHORTEST_KEY = 8  # masking anything shorter would mangle ordinary text
+
+
+def stored_key(name: str) -> str | None:
+    """The key from the environment, else from `~/.env.local`."""
+    return (os.environ.get(name) or env_local().get(name.upper()) or "").strip() or None
+
+
+def env_local() -> dict[str, str]:
+    """The variables of `~/.env.local`, by upper-case name. They are never copied into our own environment."""
+    path = Path.home() / ".env.local"
+    if not path.is_file():
+        return {}
+    from dotenv import dotenv_values
+
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"Cannot read {path}: {error}. Save it as readable UTF-8 text.") from None
+    return {name.upper(): value for name, value in dotenv_values(stream=io.StringIO(text)).items() if value}
+
+
+def redact(text: str, *also: str | None) -> str:
+    """The text with every key that we know of masked."""
+    variables = [*os.environ.items(), *env_local().items()]
+    known = [value.strip() for name, value in variables if _SECRET_NAME.search(name) and not value.startswith("/")]
+    for key in [*(key for key in known if len(key) >= _SHORTEST_KEY), *filter(None, also)]:
+        text = text.replace(key, "[key]")
+    return text
+
+
+def child_environment() -> dict[str, str]:
+    """Our environment without its keys."""
+    return {name: value for name, value in os.environ.items() if not _SECRET_NAME.search(name)}
