@@ -30,6 +30,7 @@ class Request:
     prefill: str = ""  # the forced start of the reply, which is read and not written
     grammar: str | None = None  # GBNF for what follows the prefill
     json_schema: dict[str, Any] | None = None
+    fixed_messages: int = 0  # leading messages that are the same for every task; their reading may be kept on disk
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,61 @@
+"""OpenAI's Chat Completions format, which most servers speak."""
+
+from typing import Any
+
+from ..events import Tokens
+from .base import Message, Request, Waiting
+from .draft import Call, Draft, arguments_text
+
+
+def chat_body(model: str, request: Request) -> dict[str, Any]:
+    body: dict[str, Any] = {"model": model, "messages": public(request.messages)}
+    if request.tools:
+        body["tools"] = list(request.tools)
+        if not request.tools_allowed:
+            body["tool_choice"] = "none"
+    return body
+
+
+def public(messages: list[Message]) -> list[Message]:
+    """Without what another back end kept in them for itself."""
+    return [{key: value for key, value in message.items() if not key.startswith("_")} for message in messages]
+
+
+def read_chunk(chunk: dict[str, Any], draft: Draft) -> None:
+    """Takes a streamed chunk or a whole response."""
+    read_counts(chunk, draft)
+    for choice in (chunk.get("choices") or [])[:1]:
+        whole = choice.get("delta") is None and choice.get("message") is not None
+        part = (choice["message"] if whole else choice.get("delta")) or {}
+        draft.think(part.get("reasoning_content") or part.get("reasoning") or "")
+        content = part.get("content") or part.get("refusal") or ""
+        draft.write("".join(piece.get("text", "") for piece in content) if isinstance(content, list) else content)
+        for position, piece in enumerate(part.get("tool_calls") or []):
+            _read_call(piece, position if whole else piece.get("index"), draft)
+        reason = choice.get("finish_reason")
+        if (reason or whole) and reason not in ("error", "abort"):
+            draft.finish(truncated=reason in ("length", "content_filter"))
+
+
+def read_counts(chunk: dict[str, Any], draft: Draft) -> None:
+    """Usage, or llama-server's timings and progress."""
+    if progress := chunk.get("prompt_progress"):
+        draft.progress = Waiting(int(progress["processed"]), int(progress["total"]))
+    timings, usage = chunk.get("timings") or {}, chunk.get("usage") or {}
+    if "prompt_n" in timings:
+        draft.tokens = Tokens(*(int(timings.get(name) or 0) for name in ("prompt_n", "cache_n", "predicted_n")))
+    elif usage.get("prompt_tokens"):
+        cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
+        draft.tokens = Tokens(int(usage["prompt_tokens"]) - cached, cached, int(usage.get("completion_tokens") or 0))
+
+
+def _read_call(piece: dict[str, Any], index: int | None, draft: Draft) -> None:
+    function = piece.get("function") or {}
+    identity, name = str(piece.get("id") or ""), str(function.get("name") or "")
+    call = draft.calls_by_index.get(index or 0)
+    # Some servers give no index, or the same one to every call.
+    if call is None or (identity and call.id and identity != call.id) or (index is None and name and not identity):
+        call = draft.calls_by_index[index or 0] = Call()
+        draft.calls.append(call)
+    call.id, call.name = call.id or identity, call.name or name
+    call.arguments += arguments_text(function.get("arguments"))

@@ -1,0 +1,75 @@
+"""Ollama, by its native API: the OpenAI-style one cannot set the window, and drops messages that do not fit."""
+
+import re
+
+from ..errors import BackendError
+from ..events import Tokens
+from .base import Capabilities, Message, Request
+from .draft import Call, Draft, arguments_object, arguments_text
+from .openai_style import choose_model
+from .remote import Options, Remote, dig, metadata
+from .wire import Json, Server
+
+_DEFAULT_WINDOW = 8192
+
+
+class Ollama(Remote):
+    kind = "ollama"
+    local = True
+
+    def __init__(self, server: Server, options: Options, listed: list[Json]) -> None:
+        running = dig(metadata(server, f"{server.root}/api/ps", options), "models", of=list) or []
+        loaded = {dig(entry, "name", of=str): dig(entry, "context_length", of=int) for entry in running}
+        model = choose_model(sorted(listed, key=lambda entry: entry["id"] not in loaded), options, "")["id"]
+        if not model:
+            raise BackendError(f"Ollama at {server.root} lists no model. Fetch one with `ollama pull`.")
+        shown = metadata(server, f"{server.root}/api/show", options, {"model": model})
+        architecture = dig(shown, "model_info", "general.architecture", of=str)
+        longest = dig(shown, "model_info", f"{architecture}.context_length", of=int)
+        modelfile = re.search(r"^num_ctx\s+(\d+)", dig(shown, "parameters", of=str) or "", re.MULTILINE)
+        # Asking for another window than that of the loaded model would make Ollama load it again.
+        window = options.window or loaded.get(model) or loaded.get(f"{model}:latest")
+        window = window or (int(modelfile[1]) if modelfile else _DEFAULT_WINDOW)
+        abilities = dig(shown, "capabilities", of=list)
+        tools = "tools" in abilities if abilities else None
+        super().__init__(server, options, model, Capabilities(min(window, longest or window), "schema", False, tools))
+
+    def _prepare(self, request: Request) -> tuple[str, Json]:
+        settings: Json = {"num_ctx": self.capabilities.window, "temperature": self._options.temperature}
+        if request.stop:
+            settings["stop"] = list(request.stop)
+        if request.max_tokens:
+            settings["num_predict"] = request.max_tokens
+        body: Json = {"model": self.model, "messages": _messages(request.messages), "options": settings}
+        body |= {"stream": True, "think": False, "truncate": False, "shift": False}
+        if request.tools and request.tools_allowed:  # there is no tool_choice
+            body["tools"] = request.tools
+        if request.json_schema is not None:
+            body["format"] = request.json_schema
+        return f"{self._server.root}/api/chat", body
+
+    def _read(self, event: Json, draft: Draft) -> None:
+        message = event.get("message") or {}
+        draft.think(message.get("thinking") or "")
+        draft.write(message.get("content") or "")
+        for call in message.get("tool_calls") or []:
+            name, arguments = str(call["function"]["name"]), arguments_text(call["function"].get("arguments"))
+            draft.calls.append(Call(str(call.get("id") or ""), name, arguments))
+        if event.get("done"):
+            draft.tokens = Tokens(int(event.get("prompt_eval_count") or 0), 0, int(event.get("eval_count") or 0))
+            draft.finish(truncated=event.get("done_reason") == "length")
+
+
+def _messages(messages: list[Message]) -> list[Json]:
+    names: dict[str, str] = {}
+    converted = []
+    for message in messages:
+        entry: Json = {"role": message["role"], "content": message.get("content") or ""}
+        for call in message.get("tool_calls") or []:
+            names[call["id"]] = call["function"]["name"]
+            function = {"name": names[call["id"]], "arguments": arguments_object(call["function"].get("arguments"))}
+            entry.setdefault("tool_calls", []).append({"id": call["id"], "function": function})
+        if answered := message.get("tool_call_id"):
+            entry |= {"tool_call_id": answered, "tool_name": names.get(answered, "")}
+        converted.append(entry)
+    return converted

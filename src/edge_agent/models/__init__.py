@@ -1,0 +1,1 @@
+"""Model files for the embedded engine: finding, fetching, converting and removing them."""
