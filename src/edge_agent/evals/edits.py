@@ -1,0 +1,78 @@
+"""Check a changed file by its content. Nothing that a model wrote is ever executed."""
+
+import json
+import re
+from pathlib import PurePosixPath
+
+from edge_agent.errors import UsageError
+from edge_agent.evals.tasks import WantedChange
+
+_EITHER_QUOTE = {".py", ".js", ".mjs", ".ts", ".toml"}
+_FREE_SPACING = {*_EITHER_QUOTE, ".json", ".ini", ".cfg"}
+_TOKEN = re.compile(r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[\w.]+|[<>=!*/+-]=+|\*\*|//|&&|\|\||\S""")
+
+
+def right_texts(change: WantedChange, before: str | None) -> list[str]:
+    """What the file may hold afterwards. The first is the reference solution."""
+    if change.content:
+        return change.content
+    if before is None:
+        raise UsageError(f"{change.path} is not in the project")
+    newline = "\r\n" if "\r\n" in before else "\n"
+    if change.append:
+        ended = before if not before or before.endswith("\n") else before + newline
+        return [ended + (added.rstrip("\n") + "\n").replace("\n", newline) for added in change.append]
+    old = change.old.replace("\n", newline)
+    count = before.count(old)
+    if count == 0 or (count > 1 and not change.everywhere):
+        raise UsageError(f"`old` is {count} times in {change.path}: make it unique, or set `everywhere = true`")
+    if change.old in change.new:
+        raise UsageError("`new` is the same as `old`")
+    return [before.replace(old, new.replace("\n", newline)) for new in change.new]
+
+
+def is_right(change: WantedChange, before: str | None, after: str) -> bool:
+    suffix = PurePosixPath(change.path).suffix.lower()
+    if change.content:
+        return any(_same_content(right, after, suffix) for right in change.content)
+    original = (before or "").rstrip("\r\n").split("\n")
+    rights = right_texts(change, before)
+    if change.append:
+        after, *rights = (_without_blank_lines(text, len(original)) for text in (after, *rights))
+    return any(_same_lines(right, after, set(original), suffix) for right in rights)
+
+
+def _without_blank_lines(text: str, start: int) -> str:
+    """Blank lines around an addition are a matter of taste."""
+    return "\n".join(line for index, line in enumerate(text.split("\n")) if index < start or line.strip())
+
+
+def _same_lines(right: str, after: str, original: set[str], suffix: str) -> bool:
+    """Lines that were to stay must be the same to the byte. Only the file's last line break may come or go."""
+    wanted, found = (text.rstrip("\r\n").split("\n") for text in (right, after))
+    stays = [line in original or line + "\r" in original for line in wanted]
+    return len(wanted) == len(found) and all(
+        a == b or (not stay and a.endswith("\r") == b.endswith("\r") and _meaning(a, suffix) == _meaning(b, suffix))
+        for a, b, stay in zip(wanted, found, stays, strict=True)
+    )
+
+
+def _same_content(right: str, after: str, suffix: str) -> bool:
+    if suffix == ".json":
+        try:
+            return json.dumps(json.loads(right), sort_keys=True) == json.dumps(json.loads(after), sort_keys=True)
+        except (ValueError, RecursionError):
+            return right == after
+    wanted, found = ([_meaning(line, suffix) for line in text.splitlines() if line.strip()] for text in (right, after))
+    return wanted == found
+
+
+def _meaning(line: str, suffix: str) -> list[str]:
+    """The line, apart from what its language leaves to style."""
+    line = line.rstrip()
+    if suffix not in _FREE_SPACING:
+        return [line]
+    tokens = _TOKEN.findall(line)
+    if suffix in _EITHER_QUOTE:
+        tokens = [f'"{token[1:-1]}"' if len(token) > 1 and token[0] == "'" else token for token in tokens]
+    return [line[: len(line) - len(line.lstrip())], *tokens]

@@ -1,0 +1,109 @@
+"""Read task files, and refuse a task that could not be checked before any model time is spent on it."""
+
+import importlib.util
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from edge_agent.errors import UsageError
+from edge_agent.evals.edits import right_texts
+from edge_agent.evals.tasks import FORMAT_VERSION, Project, Task, TaskEntry, TaskFile
+from edge_agent.evals.workspace import check_size, original_text
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+MAX_FILE_BYTES = 16 * 2**20
+
+_SUITE = Path(__file__).parent / "suite"
+
+
+def load_suite(split: Literal["dev", "held-out", "all"] = "all") -> list[Task]:
+    if split == "all":
+        return load_suite("dev") + load_suite("held-out")
+    if split not in ("dev", "held-out"):
+        raise UsageError(f"unknown split {split!r}: choose dev, held-out or all")
+    files = sorted((_SUITE / split.replace("-", "_")).glob("*.toml"))
+    return [task for file in files for task in load_tasks(file)]
+
+
+def load_tasks(file: Path | str) -> list[Task]:
+    file = Path(file)
+    try:
+        return _load(file)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+        problem = "unknown key" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
+        raise UsageError(f"{file}: {place}: {problem}") from None
+    except UnicodeDecodeError:
+        raise UsageError(f"{file} is not UTF-8 text: save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise UsageError(f"{file} is not valid TOML: {error}") from None
+    except (OSError, UsageError) as error:
+        raise UsageError(f"{file}: {error}") from None
+
+
+def _load(file: Path) -> list[Task]:
+    with file.open("rb") as stream:
+        saved = stream.read(MAX_FILE_BYTES + 1)
+    if len(saved) > MAX_FILE_BYTES:
+        raise UsageError("it is over 16 MiB: keep large files in a `folder`")
+    data = tomllib.loads(saved.decode("utf-8-sig"))
+    if data.get("version") != FORMAT_VERSION:
+        raise UsageError(f"this release reads task files that start with `version = {FORMAT_VERSION}`")
+    parsed = TaskFile.model_validate(data)
+    if repeated := [name for name, count in Counter(entry.id for entry in parsed.task).items() if count > 1]:
+        raise UsageError(f"two tasks have the id {repeated[0]}")
+    if unknown := set(parsed.crlf) - {*parsed.files, *parsed.filler}:
+        raise UsageError(f"`crlf` names {min(unknown)}, which is not in `files` or `filler`")
+    project = Project(folder=_find_folder(parsed, file), files=parsed.files, filler=parsed.filler, crlf=parsed.crlf)
+    held_out = file.resolve().parent == (_SUITE / "held_out").resolve()
+    return [_prepare(entry, project, held_out) for entry in parsed.task]
+
+
+def _find_folder(parsed: TaskFile, file: Path) -> Path | None:
+    if parsed.package and parsed.folder:
+        raise UsageError("give `folder` or `package`, not both")
+    if parsed.package:
+        spec = importlib.util.find_spec(parsed.package)
+        if spec is None or not spec.submodule_search_locations:
+            raise UsageError(f"the package {parsed.package} is not installed")
+        folder = Path(next(iter(spec.submodule_search_locations)))
+    elif parsed.folder:
+        folder = (file.parent / parsed.folder.expanduser()).resolve()
+        if not folder.is_dir():
+            raise UsageError(f"there is no folder {folder}; `folder` is relative to the task file")
+    else:
+        return None
+    check_size(folder)
+    return folder
+
+
+def _prepare(entry: TaskEntry, project: Project, held_out: bool) -> Task:
+    fields = dict(entry)
+    try:
+        for change in entry.change:
+            right_texts(change, original_text(project, change.path))
+        if entry.answer_in:
+            text = original_text(project, entry.answer_in.path) or ""
+            fields |= {"answer": [_look_up(entry.answer_in.pattern, text)], "answer_in": None}
+    except UsageError as error:
+        raise UsageError(f"task {entry.id}: {error}") from None
+    return Task(**fields, project=project, held_out=held_out)
+
+
+def _look_up(pattern: str, text: str) -> str:
+    try:
+        found = re.search(pattern, text, re.MULTILINE)
+    except re.error as error:
+        raise UsageError(f"the pattern of `answer_in` is not a regular expression: {error}") from None
+    if not (found and found.groups() and found[1] and found[1].strip()):
+        raise UsageError("the pattern of `answer_in` must match its file, with the answer in a group")
+    return found[1]
