@@ -8,7 +8,8 @@ from pathlib import Path
 from .errors import UsageError
 
 _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(?:$|_)", re.IGNORECASE)
-_SHORTEST_KEY = 8  # masking anything shorter would mangle ordinary text
+# Narrower than the above, since masking a password such as "postgres" would mangle ordinary text.
+_KEY_SETTING = re.compile(r"\w*(?:API_?KEY=\S{8,}|(?:KEY|TOKEN|SECRET|PASSWORD)=[^/\s]\S{15,})", re.IGNORECASE)
 
 
 def stored_key(name: str) -> str | None:
@@ -33,8 +34,8 @@ def env_local() -> dict[str, str]:
 def redact(text: str, *also: str | None) -> str:
     """The text with every key that we know of masked."""
     variables = [*os.environ.items(), *env_local().items()]
-    known = [value.strip() for name, value in variables if _SECRET_NAME.search(name) and not value.startswith("/")]
-    for key in [*(key for key in known if len(key) >= _SHORTEST_KEY), *filter(None, also)]:
+    known = [value.strip() for name, value in variables if _KEY_SETTING.match(f"{name}={value.strip()}")]
+    for key in [*known, *filter(None, also)]:
         text = text.replace(key, "[key]")
     return text
 

@@ -1,0 +1,52 @@
+"""The steps that the model may take next, as a constraint that the server enforces."""
+
+from dataclasses import dataclass, replace
+
+from ..backends.base import Capabilities, Request
+from ..react_loop import ACTION, FINAL, INPUT
+from ..schemas import Schema
+from .gbnf import Expression, Grammar, Sequence, either, split_forced_start
+
+# It opens with a letter and holds no markup or label, so that the parser can only read it as a thought.
+_THOUGHT: Sequence = ["Thought: ", Expression(r"[A-Za-z] [^\n\r:：<{`\[]{0,400}"), "\n"]
+_PROSE = Expression(r"[^\x00-\x20<] [^\x00]*")
+_BULLETS = Expression(r'("\n- " [^\x00-\x20] [^\x00-\x1f]*)+')
+
+
+@dataclass(frozen=True)
+class Menu:
+    calls: list[tuple[str, Schema]]  # tools, each with its arguments narrowed to what makes sense now
+    answer: bool = True
+    answer_schema: Schema | None = None
+    thought: bool = False  # one must come first
+    bullets: bool = False
+
+
+def constrain(request: Request, menu: Menu, server: Capabilities, *, prefill: bool) -> Request:
+    if server.constraint == "schema":
+        return replace(request, json_schema=_envelopes(menu), stop=())
+    grammar = Grammar()
+    choices: list[Sequence] = [[ACTION, name, INPUT, *grammar.value(schema, schema)] for name, schema in menu.calls]
+    if menu.answer and menu.answer_schema is not None:
+        choices.append([FINAL, " ", *grammar.value(menu.answer_schema, menu.answer_schema)])
+    elif menu.answer:
+        choices.append([FINAL, _BULLETS] if menu.bullets else [FINAL, " ", _PROSE])
+    step = [*(_THOUGHT if menu.thought else ()), *either(choices)]
+    forced, rest = split_forced_start(step) if prefill and server.prefill else ("", step)
+    return replace(request, prefill=forced, grammar=grammar.render(rest), stop=())
+
+
+def _envelopes(menu: Menu) -> Schema:
+    choices = [*menu.calls, *([("Final Answer", menu.answer_schema or {"type": "string"})] if menu.answer else ())]
+    thought = {"thought": {"type": "string", "maxLength": 400}} if menu.thought else {}
+    definitions = {name: value for _, schema in choices for name, value in schema.get("$defs", {}).items()}
+    envelopes = [
+        {
+            "type": "object",
+            "properties": {**thought, "action": {"const": name}, "action_input": schema},
+            "required": [*thought, "action", "action_input"],
+            "additionalProperties": False,
+        }
+        for name, schema in choices
+    ]
+    return {"anyOf": envelopes, **({"$defs": definitions} if definitions else {})}

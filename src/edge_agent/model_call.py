@@ -1,0 +1,65 @@
+"""One call to the model, as events, retried with a shorter history when it overflows the window."""
+
+import json
+import time
+from collections.abc import Generator
+from contextlib import closing as closed_after
+from typing import TypedDict
+
+from .backends.base import Backend, Delta, Reply, Request, Waiting
+from .errors import BackendError, ContextOverflow
+from .events import Compaction, Event, Progress, Token, Tokens
+from .guidance import Guide
+from .parsing import MAX_REPLY_CHARS
+from .token_count import estimate, estimate_messages
+
+_OVERFLOW_RETRIES = 4
+
+
+class Cost(TypedDict):
+    latency_ms: int
+    tokens: Tokens
+
+
+def call_model(
+    brain: Backend, guide: Guide, n: int, *, closing: bool
+) -> Generator[Event, None, tuple[Reply, str, Cost]]:
+    """Returns the reply, the newest message that the model saw, and the cost."""
+    if closing:
+        guide.ask_for_best_answer()
+    retries = 0
+    while True:
+        if sizes := guide.transcript.fit():
+            yield Compaction(n=n, before=sizes[0], after=sizes[1])
+        request, started = guide.request(closing=closing), time.monotonic()
+        try:
+            reply = yield from _stream(brain, request, n)
+            break
+        except ContextOverflow as overflow:
+            retries += 1
+            if retries > _OVERFLOW_RETRIES or not guide.transcript.learn_from(overflow):
+                raise
+    latency_ms = round((time.monotonic() - started) * 1000)
+    if reply.tokens and not reply.tokens.estimated:
+        guide.transcript.calibrate(reply.tokens.read + reply.tokens.cached)
+    tokens = reply.tokens or _estimated(request, reply)
+    return reply, str(request.messages[-1].get("content") or ""), {"latency_ms": latency_ms, "tokens": tokens}
+
+
+def _stream(brain: Backend, request: Request, n: int) -> Generator[Event, None, Reply]:
+    with closed_after(brain.stream(request)) as items:
+        for item in items:
+            if isinstance(item, Waiting):
+                yield Progress(n=n, read=item.read, total=item.total)
+            elif isinstance(item, Delta):
+                yield Token(n=n, text=item.text, reasoning=item.reasoning)
+            elif len(item.text) > MAX_REPLY_CHARS:
+                raise BackendError(f"The model's reply is over the limit of {MAX_REPLY_CHARS:,} characters.")
+            else:
+                return item
+    raise BackendError("The back end ended its stream without a reply.")
+
+
+def _estimated(request: Request, reply: Reply) -> Tokens:
+    tools = estimate(json.dumps(request.tools)) if request.tools else 0
+    return Tokens(estimate_messages(request.messages) + tools, 0, estimate_messages([reply.message]), estimated=True)

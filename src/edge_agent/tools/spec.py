@@ -1,0 +1,153 @@
+"""A tool is declared once. Its prompt line, JSON Schema and argument validation derive from that."""
+
+import inspect
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any, TypeVar, get_type_hints, overload
+
+from ..errors import ToolError, UsageError
+from ..schemas import Schema, coerce, compact, first_violation, sketch
+from .suggest import did_you_mean
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what OpenAI accepts
+_ARGUMENT_LINE = re.compile(r"^\s*(?::param )?(\w+)(?: \([^)]*\))?: +(.+)$", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    function: Callable[..., Any]
+    given_schema: Schema | None = None
+    read_only: bool = False
+
+    def __post_init__(self) -> None:
+        if not _VALID_NAME.fullmatch(self.name):
+            raise UsageError(f"The tool name {self.name!r} must be 1 to 64 letters, digits, '_' or '-'.")
+
+    @property
+    def parameters(self) -> Schema:
+        return self.given_schema if self.given_schema is not None else _derived(_unbound(self.function))[1]
+
+    def openai_schema(self) -> Schema:
+        function = {"name": self.name, "description": self.description, "parameters": self.parameters}
+        return {"type": "function", "function": function}
+
+    def prompt_line(self) -> str:
+        """`name(needed, optional?: type): what it does`. Strings go untyped, since each token costs time."""
+        arguments, notes = [], []
+        for name, schema in self.parameters.get("properties", {}).items():
+            shape = sketch(schema, self.parameters)
+            optional = "" if name in self.parameters.get("required", ()) else "?"
+            arguments.append(name + optional + ("" if shape == "str" else f": {shape}"))
+            if isinstance(schema, dict) and schema.get("description"):
+                notes.append(f" {name}: {schema['description']}")
+        return f"{self.name}({', '.join(arguments)}): {self.description}{''.join(notes)}"
+
+    def validate(self, args: dict[str, Any]) -> dict[str, Any]:
+        """The arguments, coerced to their types. A null stands for an optional argument that was left out."""
+        known, required = self.parameters.get("properties", {}), self.parameters.get("required", ())
+        open_ended = self.parameters.get("additionalProperties", "properties" not in self.parameters)
+        for name in args:
+            if name not in known and not open_ended:
+                raise ToolError(f"{self.name} has no argument {name!r}.{did_you_mean(str(name), known)} {self._usage}")
+        for name in required:
+            if name not in args:
+                raise ToolError(f"{self.name} needs the argument {name!r}. {self._usage}")
+        args = {
+            name: coerce(value, known.get(name, {}))
+            for name, value in args.items()
+            if value is not None or name in required
+        }
+        if self.given_schema is None:
+            return self._typed(args)
+        if violation := first_violation(args, self.given_schema):
+            raise ToolError(f"bad argument for {self.name}: {violation}. {self._usage}")
+        return args
+
+    @property
+    def _usage(self) -> str:
+        return f"Usage: {self.prompt_line()}"
+
+    def _typed(self, args: dict[str, Any]) -> dict[str, Any]:
+        from pydantic import ValidationError
+
+        model = _derived(_unbound(self.function))[0]
+        try:
+            values = model.model_validate(args)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            where = ".".join(map(str, problem["loc"]))
+            raise ToolError(f"bad argument for {self.name}: {where}: {problem['msg']}. {self._usage}") from None
+        named = {model.model_fields[field].alias: getattr(values, field) for field in values.model_fields_set}
+        return args | named
+
+
+def _unbound(function: Callable[..., Any]) -> Callable[..., Any]:
+    return getattr(function, "__func__", function)
+
+
+@cache
+def _derived(function: Callable[..., Any]) -> tuple[Any, Schema]:
+    """A pydantic model of the function's arguments, and its JSON Schema."""
+    from pydantic import ConfigDict, Field, PydanticUserError, create_model
+
+    notes = dict(_ARGUMENT_LINE.findall(inspect.getdoc(function) or ""))
+    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    extra: Any = "allow" if any(p.kind is p.VAR_KEYWORD for p in parameters) else "forbid"
+    try:
+        hints = get_type_hints(function, include_extras=True)
+        fields: dict[str, Any] = {}
+        for index, p in enumerate(named):
+            described: dict[str, Any] = {"description": notes[p.name]} if p.name in notes else {}
+            default = ... if p.default is p.empty else p.default
+            # By alias, so that an argument may be called `schema` or `json`.
+            fields[f"argument_{index}"] = (hints.get(p.name, Any), Field(default, alias=p.name, **described))
+        model = create_model(function.__name__, __config__=ConfigDict(extra=extra), **fields)
+        return model, compact(model.model_json_schema())
+    except (PydanticUserError, NameError) as error:
+        cause = str(error).split(". ")[0]
+        raise UsageError(f"Tool {function.__name__}: {cause}. Use JSON types, or give @tool a schema.") from None
+
+
+def spec_of(function: Callable[..., Any]) -> ToolSpec:
+    """What `@tool` declared; for an undecorated function, what it would."""
+    declared: ToolSpec | None = getattr(function, "__tool__", None)
+    return replace(declared, function=function) if declared else _declare(function, None, False)
+
+
+def _declare(function: Callable[..., Any], schema: Schema | None, read_only: bool) -> ToolSpec:
+    summary = re.split(r"\n\s*\n|\n\s*(?:Args:|:param)", inspect.getdoc(function) or "")[0]
+    given: Schema = {} if schema is None else schema.get("function", schema)
+    # The arguments' schema may come alone or inside an OpenAI function.
+    parameters = given.get("parameters", {"type": "object", "properties": {}} if "name" in given else schema)
+    description = given.get("description") or " ".join(summary.split())
+    return ToolSpec(given.get("name", function.__name__), description, function, parameters, read_only)
+
+
+declared_tools: dict[str, Callable[..., Any]] = {}  # every `@tool` function, for `edge_agent.run`
+
+
+@overload
+def tool(target: Function, /, *, read_only: bool = False) -> Function: ...
+@overload
+def tool(target: Schema | None = None, /, *, read_only: bool = False) -> Callable[[Function], Function]: ...
+def tool(target: Any = None, /, *, read_only: bool = False) -> Any:
+    """Declares a tool, from type hints and the docstring or from a JSON Schema. The function stays callable.
+
+    A tool counts as one that may change things, and so needs consent, unless it is `read_only`.
+    """
+
+    def declare(function: Function) -> Function:
+        spec = _declare(function, None if callable(target) else target, read_only)
+        function.__tool__ = spec  # type: ignore[attr-defined]
+        if "self" not in inspect.signature(function).parameters:
+            declared_tools[spec.name] = function
+        return function
+
+    return declare(target) if callable(target) else declare

@@ -1,0 +1,109 @@
+"""The folder that the tools are confined to."""
+
+import os
+import stat
+import unicodedata
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
+
+from ..errors import ToolError, UsageError
+from .secrets import HEAD_BYTES, has_secret_name, is_private_key
+from .suggest import nearest
+from .walking import walk
+
+_PATHS_TO_SUGGEST_FROM = 5000
+
+
+class Workspace:
+    def __init__(self, root: str | os.PathLike[str], *, allow_secrets: bool = False) -> None:
+        self.root = Path(os.path.realpath(os.path.expanduser(root)))
+        self.allow_secrets = allow_secrets
+        if not os.path.isdir(self.root):
+            raise UsageError(f"The workspace {os.fspath(root)!r} is not a folder. Name one that exists.")
+
+    def resolve(self, path: str | os.PathLike[str]) -> Path:
+        """The real path, after symlinks, if it lies in the root and is no file of secrets."""
+        path = os.fspath(path)
+        if "\0" in path or len(path) > 4096:
+            raise ToolError("that is not a valid path.")
+        real = Path(os.path.realpath(self.root / self._as_stored(path)))
+        if not real.is_relative_to(self.root):
+            raise ToolError(f"{path!r} is outside the workspace. Use a path inside it.")
+        if os.path.islink(real) or any(map(os.path.islink, real.parents)):  # realpath gives up at a loop
+            raise ToolError(f"{path!r} is a loop of symbolic links.")
+        if os.path.isfile(real) and (self._hides(real.name) or self._hides(os.path.basename(path))):
+            raise _secret(path)
+        return real
+
+    def relative(self, real: Path) -> str:
+        return real.relative_to(self.root).as_posix()
+
+    def existing(self, path: str) -> Path:
+        real = self.resolve(path)
+        if not os.path.exists(real):
+            raise ToolError(f"{path!r} does not exist.{self._suggestion(path)}")
+        return real
+
+    def writable(self, path: str) -> Path:
+        real = self.resolve(path)
+        if ".git" in (
+            part.lower() for part in (*real.relative_to(self.root).parts, *Path(os.path.normpath(path)).parts)
+        ):
+            raise ToolError(f"{path!r} is inside .git, which is not writable.")
+        if path.endswith("/") or os.path.isdir(real):
+            raise ToolError(f"{path!r} is a folder. Name a file.")
+        return real
+
+    def open_text(self, path: str) -> BinaryIO:
+        """A regular text file, opened for reading its bytes."""
+        real = self.existing(path)
+        mode = real.stat().st_mode
+        if stat.S_ISDIR(mode):
+            raise ToolError(f"{path!r} is a folder. List it with search_files.")
+        if not stat.S_ISREG(mode):
+            raise ToolError(f"{path!r} is a pipe, socket or device, not a regular file.")
+        file = open(real, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK))  # noqa: SIM115
+        head = file.read(HEAD_BYTES)
+        file.seek(0)
+        if self.is_readable_text(head):
+            return file
+        file.close()
+        if b"\0" in head:
+            raise ToolError(f"{path!r} is a binary or UTF-16 file. Only UTF-8 and other 8-bit text can be used.")
+        raise _secret(path)
+
+    def is_readable_text(self, head: bytes) -> bool:
+        return b"\0" not in head and (self.allow_secrets or not is_private_key(head))
+
+    def files(self, folder: Path | None = None) -> Iterator[str]:
+        """Relative paths of the regular files that a search may see, a folder's own before its subfolders'."""
+        for path, name, is_link in walk(self.root, folder or self.root):
+            if not self._hides(name) and (not is_link or self._is_confined_file(path)):
+                yield path
+
+    def _hides(self, name: str) -> bool:
+        return not self.allow_secrets and has_secret_name(name)
+
+    def _is_confined_file(self, path: str) -> bool:
+        try:
+            return os.path.isfile(self.resolve(path))
+        except ToolError:
+            return False
+
+    def _as_stored(self, path: str) -> str:
+        """A name with accents may be stored decomposed, as macOS makes them, while a model writes it composed."""
+        spellings = (path, unicodedata.normalize("NFD", path), unicodedata.normalize("NFC", path))
+        return path if path.isascii() else next((s for s in spellings if os.path.lexists(self.root / s)), path)
+
+    def _suggestion(self, path: str) -> str:
+        files = list(islice(self.files(), _PATHS_TO_SUGGEST_FROM))
+        candidates = [*files, *filter(None, dict.fromkeys(map(os.path.dirname, files)))]
+        name = nearest(os.path.basename(path.rstrip("/")), map(os.path.basename, candidates))
+        named = [candidate for candidate in candidates if os.path.basename(candidate) == name]
+        return f" Did you mean {nearest(path, named) or named[0]!r}?" if named else " List files with search_files."
+
+
+def _secret(path: str) -> ToolError:
+    return ToolError(f"{path!r} holds secrets and is off limits. Only the user can allow it, with --allow-secrets.")

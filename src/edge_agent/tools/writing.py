@@ -1,0 +1,154 @@
+"""The one path by which a tool changes a file: checks, consent, the undo record, then an atomic swap."""
+
+import difflib
+import fcntl
+import os
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from ..errors import ToolError
+from ..events import Change
+from ..keys import redact
+from .limits import MAX_EDIT_BYTES
+from .workspace import Workspace
+
+TEMPORARY_NAME = ".edge-agent.tmp"  # one per folder, used under the folder's lock
+_MAX_DIFF_CHARS = 200_000
+_MAX_LINES_TO_ALIGN = 5000  # difflib is quadratic at worst
+
+
+@dataclass(frozen=True)
+class Write:
+    path: str  # from the root
+    real: Path
+    before: bytes | None  # None: a new file
+    after: bytes
+    new_folders: tuple[str, ...] = ()  # that the file needs, innermost first
+
+    @cached_property
+    def change(self) -> Change:
+        return Change(self.path, redact(_diff(self)), created=self.before is None)
+
+
+class WriteWatcher:
+    """Sees the writes made while it is `watching`. `check` and `before` stop one by raising `ToolError`."""
+
+    def check(self, write: Write) -> None:
+        """Comes before the user is asked."""
+
+    def before(self, write: Write) -> None:
+        """Comes after consent. The write may still fail, or be started again."""
+
+    def after(self, write: Write) -> None:
+        """The file has changed."""
+
+
+_watchers: ContextVar[tuple[WriteWatcher, ...]] = ContextVar("write_watchers", default=())
+
+
+@contextmanager
+def watching(watcher: WriteWatcher) -> Iterator[None]:
+    token = _watchers.set((*_watchers.get(), watcher))
+    try:
+        yield
+    finally:
+        _watchers.reset(token)
+
+
+def rewrite(
+    workspace: Workspace, path: str, transform: Callable[[str], str], consent: Callable[[Write], None]
+) -> Write:
+    """Applies `transform` to the file's text (empty for a new file). Bytes that are not UTF-8 pass through it."""
+    real, watchers = workspace.writable(path), _watchers.get()
+    while True:
+        before = _current(workspace, path, real)
+        after = transform((before or b"").decode(errors="surrogateescape")).encode(errors="surrogateescape")
+        if len(after) > MAX_EDIT_BYTES:
+            raise ToolError(f"the result would be over the limit of {MAX_EDIT_BYTES // 1_000_000} MB.")
+        new_folders = tuple(workspace.relative(folder) for folder in real.parents if not os.path.lexists(folder))
+        write = Write(workspace.relative(real), real, before, after, new_folders)
+        if after == before:
+            return write
+        for watcher in watchers:
+            watcher.check(write)
+        consent(write)
+        if workspace.writable(path) != real:
+            raise ToolError(f"{path!r} was moved meanwhile. Nothing was written.")
+        for watcher in watchers:
+            watcher.before(write)
+        real.parent.mkdir(parents=True, exist_ok=True)
+        with locked(real.parent):
+            if _current(workspace, path, real) != before:
+                continue  # someone else was quicker: start again from their version
+            swap_in(real, after)
+        for watcher in watchers:
+            watcher.after(write)
+        return write
+
+
+def _current(workspace: Workspace, path: str, real: Path) -> bytes | None:
+    if not os.path.exists(real):
+        return None
+    with workspace.open_text(path) as file:
+        status = os.fstat(file.fileno())
+        if status.st_size > MAX_EDIT_BYTES:
+            raise ToolError(f"{path!r} is too large to change: the limit is {MAX_EDIT_BYTES // 1_000_000} MB.")
+        if not status.st_mode & 0o222 or not os.access(real, os.W_OK):
+            raise ToolError(f"{path!r} is read-only. Only the user can make it writable.")
+        return file.read()
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Shuts out other runs, in any process. Locking the folder itself leaves no lock file in the workspace."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        with suppress(OSError):  # some network file systems cannot lock a folder
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def swap_in(real: Path, data: bytes) -> None:
+    """Replaces the file whole or not at all, keeping its mode and, where allowed, its owner."""
+    temporary = real.with_name(TEMPORARY_NAME)
+    temporary.unlink(missing_ok=True)  # left by a killed run
+    old = real.stat() if real.exists() else None
+    try:
+        with open(temporary, "xb") as file:
+            if old:
+                with suppress(PermissionError):
+                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+                os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(temporary, real)
+    except BaseException:
+        temporary.unlink(missing_ok=True)
+        raise
+
+
+def _diff(write: Write) -> str:
+    old, new = (data.splitlines(keepends=True) for data in (write.before or b"", write.after))
+    head = max(len(os.path.commonprefix([old, new])) - 3, 0)  # type: ignore[arg-type]
+    tail = max(len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]])) - 6, 0)  # type: ignore[arg-type]
+    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
+    lines = ["--- " + ("/dev/null" if write.before is None else f"a/{write.path}"), f"+++ b/{write.path}"]
+    matcher = difflib.SequenceMatcher(None, old[:_MAX_LINES_TO_ALIGN], new[:_MAX_LINES_TO_ALIGN])
+    for group in matcher.get_grouped_opcodes(3):
+        (_, old_from, _, new_from, _), (_, _, old_to, _, new_to) = group[0], group[-1]
+        ranges = [(old_from, old_to), (new_from, new_to)]
+        lines.append("@@ -{} +{} @@".format(*(f"{head + a + (b > a)},{b - a}" for a, b in ranges)))
+        for kind, a, b, c, d in group:
+            marked = [(" ", old[a:b])] if kind == "equal" else [("-", old[a:b]), ("+", new[c:d])]
+            lines += [mark + line.decode(errors="replace").rstrip("\r\n") for mark, part in marked for line in part]
+    text = "\n".join(lines)
+    cut = len(text) > _MAX_DIFF_CHARS or max(len(old), len(new)) > _MAX_LINES_TO_ALIGN
+    return text[:_MAX_DIFF_CHARS] + "\n[The diff is cut: the change goes on past here.]" * cut
