@@ -88,8 +88,8 @@ def _count(usage: Json, draft: Draft) -> None:
 
 
 def _finish(reason: str | None, draft: Draft) -> None:
-    if reason == "refusal":
-        raise BackendError("The model declined this request. Reword the task, or use another model.")
+    if reason in ("refusal", "schema_enforcement_failed"):
+        raise BackendError(f"The model gave no usable reply ({reason}). Reword the task, or use another model.")
     if not reason:
         return
     for index, call in draft.calls_by_index.items():

@@ -43,7 +43,8 @@ def read_counts(chunk: dict[str, Any], draft: Draft) -> None:
         draft.progress = Waiting(int(progress["processed"]), int(progress["total"]))
     timings, usage = chunk.get("timings") or {}, chunk.get("usage") or {}
     if "prompt_n" in timings:
-        draft.tokens = Tokens(*(int(timings.get(name) or 0) for name in ("prompt_n", "cache_n", "predicted_n")))
+        read, cached, written = (int(timings.get(name) or 0) for name in ("prompt_n", "cache_n", "predicted_n"))
+        draft.tokens = Tokens(read, cached, written)
     elif usage.get("prompt_tokens"):
         cached = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
         draft.tokens = Tokens(int(usage["prompt_tokens"]) - cached, cached, int(usage.get("completion_tokens") or 0))

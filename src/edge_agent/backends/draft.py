@@ -8,7 +8,7 @@ from typing import Any
 from ..events import Tokens
 from .base import Delta, Message, Reply, Waiting
 
-MALFORMED = (AttributeError, LookupError, TypeError, ValueError)  # what reading JSON of the wrong shape raises
+MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)  # from JSON of the wrong shape
 
 
 @dataclass
@@ -53,7 +53,7 @@ class Draft:
         self._add(Delta(text[:safe]))
 
     def think(self, text: str) -> None:
-        self._add(Delta("" + text, reasoning=True))  # the sum refuses anything but text
+        self._add(Delta(text, reasoning=True))
 
     def finish(self, *, truncated: bool) -> None:
         self.finished, self.truncated = True, truncated
@@ -89,7 +89,8 @@ class Draft:
         # The prefill is shown only once the model has started: until then the request may still fail.
         if self._prefill and not self._deltas:
             self._deltas.append(Delta(self._prefill))
-        self._deltas.append(delta)
+        # JSON can spell half of a surrogate pair, which no terminal or file would take.
+        self._deltas.append(Delta(delta.text.encode(errors="replace").decode(), delta.reasoning))
 
 
 def arguments_text(arguments: Any) -> str:

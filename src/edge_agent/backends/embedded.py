@@ -4,21 +4,23 @@ import mmap
 import os
 import secrets
 from collections.abc import Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ..errors import BackendError
 from ..events import Tokens
 from ..folders import cache_folder
 from ..models import store
 from .base import Delta, Reply, Request, Waiting
 from .engine import Engine
+from .failures import BrokenReply, Unreachable
 from .llama import TRANSCRIPT, Llama
 from .prefixes import Prefixes
 from .remote import Options
-from .wire import Server
+from .wire import Json, Server
 
 _DEFAULT_WINDOW = 4096
 _HEADER_BYTES = 32_000_000  # GGUF metadata comes first, and the largest vocabularies take half of this
@@ -60,18 +62,18 @@ class Embedded(Llama):
         parameters |= overrides or {}
         stat = model.path.stat()
         identity = repr((version("xllamacpp"), parameters, stat.st_size, stat.st_mtime_ns))
-        key, folder = secrets.token_urlsafe(32), cache_folder("prefixes")
-        private = {"api_keys": [key], "model_alias": [model.name], "slot_save_path": f"{folder}{os.sep}"}
-        self._engine = Engine(parameters | private)
+        key, folder = secrets.token_urlsafe(32), None
+        with suppress(OSError):  # without a cache folder, it is only slower
+            folder = cache_folder("prefixes")
+            parameters["slot_save_path"] = f"{folder}{os.sep}"
+        self._engine = Engine(parameters | {"api_keys": [key], "model_alias": [model.name]})
         server = Server(self._engine.address, key)
         super().__init__(server, replace(options, model=model.name), [])
         self._prefixes = Prefixes(server, folder, identity)
         self.endpoint = Endpoint(server.api, model.name, key)
 
     def stream(self, request: Request) -> Generator[Waiting | Delta | Reply, None, None]:
-        if self._engine.revive():
-            self._options.notify("The engine had stopped, and was started again.")
-            self._prefixes.forget()
+        self._revive()
         read = 0
         if request.fixed_messages and not request.tools:
             fixed = request.messages[: request.fixed_messages]
@@ -80,12 +82,27 @@ class Embedded(Llama):
             )
         else:
             self._prefixes.forget()
-        with closing(super().stream(request)) as items:
-            for item in items:
-                if isinstance(item, Reply) and item.tokens:
-                    # To the engine the prefix is cached by now, even if this call had to read it.
-                    item = replace(item, tokens=item.tokens + Tokens(read, -min(read, item.tokens.cached)))
-                yield item
+        try:
+            with closing(super().stream(request)) as items:
+                for item in items:
+                    if isinstance(item, Reply) and item.tokens:
+                        # To the engine the prefix is cached by now, even if this call had to read it.
+                        item = replace(item, tokens=item.tokens + Tokens(read, -min(read, item.tokens.cached)))
+                    yield item
+        except (BrokenReply, Unreachable):
+            raise BackendError(
+                "The embedded engine stopped during the reply, perhaps for lack of memory. "
+                "Try again, or use a smaller model or window."
+            ) from None
+
+    def _prepare(self, request: Request) -> tuple[str, Json]:
+        self._revive()  # for a retry
+        return super()._prepare(request)
+
+    def _revive(self) -> None:
+        if self._engine.revive():
+            self._options.notify("The engine had stopped, and was started again.")
+            self._prefixes.forget()
 
     def close(self) -> None:
         self._engine.close()

@@ -23,7 +23,7 @@ _FEWEST_TOKENS = 32
 class Prefixes:
     """Takes no lock. When requests overlap, one may displace another's prefix, which only costs time."""
 
-    def __init__(self, server: Server, folder: Path, identity: str) -> None:
+    def __init__(self, server: Server, folder: Path | None, identity: str) -> None:
         self._server = server
         self._folder = folder
         self._identity = identity  # of the model, the engine and its parameters
@@ -40,7 +40,7 @@ class Prefixes:
             if tokens == self._in_engine:
                 return 0
             self.forget()
-            if len(tokens) < _FEWEST_TOKENS:
+            if not self._folder or len(tokens) < _FEWEST_TOKENS:
                 return 0
             file = self._folder / f"{hashlib.sha256(repr((_FORMAT, self._identity, tokens)).encode()).hexdigest()}.kv"
             read = 0 if (yield from self._restore(file)) else (yield from self._read_and_save(tokens, file))
@@ -64,7 +64,7 @@ class Prefixes:
     def _read_and_save(self, tokens: list[int], file: Path) -> Generator[Waiting, None, int]:
         body = {"prompt": tokens, "n_predict": 0, "stream": True, "return_progress": True}
         read = int((yield from self._post("/completion", body)).get("timings", {}).get("prompt_n", 0))
-        partial = self._folder / f"{uuid.uuid4().hex}.partial"
+        partial = file.with_name(f"{uuid.uuid4().hex}.partial")
         try:
             with suppress(OSError, BackendError):
                 saved = yield from self._post("/slots/0?action=save", {"filename": partial.name})
@@ -73,13 +73,14 @@ class Prefixes:
                 # Another request may have slipped in, with the user's files in its prompt.
                 if saved.get("n_saved") == len(tokens) and struct.pack(f"{len(tokens)}i", *tokens) in head:
                     partial.replace(file)
-                    self._trim()
+                    _trim(file.parent)
         finally:
             partial.unlink(missing_ok=True)
         return read
 
     def _post(self, path: str, body: Json) -> Generator[Waiting, None, Json]:
-        draft, last = Draft(), {}
+        draft = Draft()
+        last: Json = {}
         with closing(self._server.events(self._server.root + path, body)) as events:
             for event in events:
                 last = event or last
@@ -88,8 +89,9 @@ class Prefixes:
                     yield draft.progress
         return last
 
-    def _trim(self) -> None:
-        total = 0
-        for file in sorted(self._folder.iterdir(), key=lambda file: -file.stat().st_mtime_ns):
-            if (total := total + file.stat().st_size) > DISK_BYTES:
-                file.unlink()
+
+def _trim(folder: Path) -> None:
+    total = 0
+    for file in sorted(folder.iterdir(), key=lambda file: -file.stat().st_mtime_ns):
+        if (total := total + file.stat().st_size) > DISK_BYTES:
+            file.unlink()

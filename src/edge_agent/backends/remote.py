@@ -19,6 +19,7 @@ RETRIES = 2
 FIRST_RETRY_SECONDS = 0.5
 LONGEST_RETRY_SECONDS = 120
 LOADING_SECONDS = 600
+_TICKS_FOR_COUNTS = 8
 _QUIET_SECONDS = 0.7  # with a tick on top, just under a second
 
 
@@ -138,6 +139,7 @@ class Remote(Backend):
 
     def _attempt(self, url: str, body: Json, draft: Draft) -> Generator[Waiting | Delta, None, None]:
         told, told_at = draft.progress, time.monotonic()
+        ticks_after_finish = 0
         try:
             with closing(self._server.events(url, body)) as events:
                 for event in events:
@@ -153,7 +155,8 @@ class Remote(Backend):
                         yield (told := draft.progress)
                         told_at = time.monotonic()
                     # After the finish, only the token counts are still to come.
-                    if draft.cut or (draft.finished and (draft.tokens or event is None)):
+                    ticks_after_finish += draft.finished and event is None
+                    if draft.cut or (draft.finished and draft.tokens) or ticks_after_finish > _TICKS_FOR_COUNTS:
                         return
         except BrokenReply:
             if not draft.finished:

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 import httpx2
 import huggingface_hub as hub
+from huggingface_hub import constants, errors
 from huggingface_hub.utils import build_hf_headers, hf_raise_for_status  # type: ignore[attr-defined]
 
 from ..errors import BackendError, UsageError
@@ -86,7 +87,7 @@ def download(repo: str, names: list[str], folder: Path, notify: Notify) -> None:
 
 
 def _describe(repo: str, name: str, folder: Path) -> _File:
-    url = hub.hf_hub_url(repo, name, endpoint=hub.HfApi().endpoint)
+    url = hub.hf_hub_url(repo, name)
     metadata = hub.get_hf_file_metadata(url, token=stored_key("HF_TOKEN"), timeout=_TIMEOUT)
     if metadata.size is None:
         raise BackendError(f"The hub did not tell the size of {name} in {repo}. Check HF_ENDPOINT and any proxy.")
@@ -126,7 +127,7 @@ def _append(file: _File, partial: Path, advance: Callable[[], None]) -> None:
     headers = build_hf_headers(token=stored_key("HF_TOKEN")) | {"Accept-Encoding": "identity"}
     if start := _size(partial):
         headers["Range"] = f"bytes={start}-"
-    timeout = max(_TIMEOUT, hub.constants.HF_HUB_DOWNLOAD_TIMEOUT)
+    timeout = max(_TIMEOUT, constants.HF_HUB_DOWNLOAD_TIMEOUT)
     with hub.get_session().stream("GET", file.url, headers=headers, timeout=timeout, follow_redirects=True) as response:
         hf_raise_for_status(response)
         with partial.open("ab" if response.status_code == 206 else "wb") as stream:
@@ -149,7 +150,7 @@ def _sha256(path: Path) -> str:
 def _explained(repo: str) -> Iterator[None]:
     try:
         yield
-    except hub.errors.HFValidationError:
+    except errors.HFValidationError:
         raise UsageError(f"{repo!r} is not a hub repository name such as owner/name.") from None
     except (httpx2.HTTPError, ConnectionError, ValueError) as error:
         status = getattr(getattr(error, "response", None), "status_code", None)
