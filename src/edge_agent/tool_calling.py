@@ -36,7 +36,7 @@ class NativeProtocol(Protocol):
     def call_message(self, calls: Sequence[ToolCall], reply: Reply | None = None) -> Message:
         # Rebuilt from what was parsed, since servers refuse a history that holds invalid JSON.
         original = reply.message if reply and reply.message.get("tool_calls") else {"content": calls[0].thought or None}
-        extras = original.get("tool_calls") or [{}] * len(calls)
+        extras: Any = original.get("tool_calls") or [{}] * len(calls)
         listed = [
             {**extra, "id": call.id, "type": "function", "function": _function(call)}
             for call, extra in zip(calls, extras, strict=True)

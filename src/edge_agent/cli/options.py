@@ -41,4 +41,7 @@ def agent_options(command: Command) -> Command:
         given = {setting.name: flags.pop(setting.name) for setting in fields(Settings) if setting.name in flags}
         return command(settings=Settings(**{k: v for k, v in given.items() if v not in (None, ())}), **flags)
 
-    return functools.reduce(lambda decorated, option: option(decorated), reversed(_AGENT_OPTIONS), with_settings)
+    decorated: Command = with_settings
+    for option in reversed(_AGENT_OPTIONS):
+        decorated = option(decorated)
+    return decorated

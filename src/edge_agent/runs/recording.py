@@ -129,7 +129,8 @@ def _logged(
 
 def _unreported_write(run: Run) -> Observation | None:
     """The last step, if it changed a file and the run was killed before it could say so."""
-    step, changes = None, []
+    step = None
+    changes: list[Change] = []
     for index, entry in enumerate(run.records):
         event = from_dict(entry["event"]) if "event" in entry else None
         if isinstance(event, Step | Observation):

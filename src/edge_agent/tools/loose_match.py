@@ -14,7 +14,8 @@ def replace_loosely(text: str, old: str, new: str) -> list[tuple[int, int, str]]
         return []
     # Two words need white space between them; elsewhere it is free.
     pattern = r"\s*".join(rf"\b{token}\b" if re.match(r"\w", token) else re.escape(token) for _, token in old_pieces)
-    search, edits = re.compile(pattern).search, []
+    search = re.compile(pattern).search
+    edits: list[tuple[int, int, str]] = []
     match = search(text)
     while match and len(edits) < 5:
         edits.append(_edit(text, match.start(), match.end(), old_pieces, new))

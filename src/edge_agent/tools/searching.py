@@ -121,7 +121,8 @@ def _bounded(paths: Iterator[str]) -> Iterator[str]:
 
 
 def _listing(lines: Iterable[str], advice: str) -> str:
-    shown, room = [], BODY_CHARS
+    shown: list[str] = []
+    room = BODY_CHARS
     try:
         for line in lines:
             room -= len(line) + 1

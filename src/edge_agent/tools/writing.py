@@ -137,8 +137,8 @@ def swap_in(real: Path, data: bytes) -> None:
 
 def _diff(write: Write) -> str:
     old, new = (data.splitlines(keepends=True) for data in (write.before or b"", write.after))
-    head = max(len(os.path.commonprefix([old, new])) - 3, 0)  # type: ignore[arg-type]
-    tail = max(len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]])) - 6, 0)  # type: ignore[arg-type]
+    head = max(len(os.path.commonprefix([old, new])) - 3, 0)
+    tail = max(len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]])) - 6, 0)
     old, new = old[head : len(old) - tail], new[head : len(new) - tail]
     lines = ["--- " + ("/dev/null" if write.before is None else f"a/{write.path}"), f"+++ b/{write.path}"]
     matcher = difflib.SequenceMatcher(None, old[:_MAX_LINES_TO_ALIGN], new[:_MAX_LINES_TO_ALIGN])
