@@ -73,11 +73,12 @@ def without_reasoning(text: str) -> str:
 def _readings(text: str) -> Iterator[tuple[Reader, int, Reading]]:
     # Each reader's next marker is remembered, so that no stretch of text is searched twice for it.
     upcoming = [(reader, found) for reader in _ALL if (found := reader.marker.search(text))]
-    lead = skip(SPACE, text, 0)
+    lead, unwrapped = skip(SPACE, text, 0), False
     while upcoming:
         reader, found = min(upcoming, key=lambda pair: pair[1].start())
         if reader is _FENCE:
-            reading = _read_fence(text, found, leads=found.start() == lead)
+            reading = _read_fence(text, found, leads=found.start() == lead and not unwrapped)
+            unwrapped = unwrapped or reading.end == found.end()  # once only: each try reads to the fence's end
         else:
             reading = _read(reader, text, found)
         yield reader, found.start(), reading
