@@ -35,25 +35,31 @@ def is_right(change: WantedChange, before: str | None, after: str) -> bool:
     suffix = PurePosixPath(change.path).suffix.lower()
     if change.content:
         return any(_same_content(right, after, suffix) for right in change.content)
-    original = (before or "").rstrip("\r\n").split("\n")
-    rights = right_texts(change, before)
-    if change.append:
-        after, *rights = (_without_blank_lines(text, len(original)) for text in (after, *rights))
-    return any(_same_lines(right, after, set(original), suffix) for right in rights)
+    ending = "\r" if "\r\n" in (before or "") else ""
+    original = _lines(before or "", ending)
+
+    def lines(text: str) -> list[str]:
+        # Blank lines around an addition are a matter of taste.
+        kept = len(original) if change.append else len(text)
+        return [line for index, line in enumerate(_lines(text, ending)) if index < kept or line.strip()]
+
+    return any(_same_lines(lines(right), lines(after), set(original), suffix) for right in right_texts(change, before))
 
 
-def _without_blank_lines(text: str, start: int) -> str:
-    """Blank lines around an addition are a matter of taste."""
-    return "\n".join(line for index, line in enumerate(text.split("\n")) if index < start or line.strip())
+def _lines(text: str, ending: str) -> list[str]:
+    """Lines with their CR. Line breaks at the file's very end may come or go."""
+    lines = (text if text.endswith("\n") else text + ending).split("\n")
+    while lines and lines[-1] in ("", "\r"):
+        lines.pop()
+    return lines
 
 
-def _same_lines(right: str, after: str, original: set[str], suffix: str) -> bool:
-    """Lines that were to stay must be the same to the byte. Only the file's last line break may come or go."""
-    wanted, found = (text.rstrip("\r\n").split("\n") for text in (right, after))
-    stays = [line in original or line + "\r" in original for line in wanted]
+def _same_lines(wanted: list[str], found: list[str], original: set[str], suffix: str) -> bool:
+    """Lines that were to stay must be the same to the byte."""
     return len(wanted) == len(found) and all(
-        a == b or (not stay and a.endswith("\r") == b.endswith("\r") and _meaning(a, suffix) == _meaning(b, suffix))
-        for a, b, stay in zip(wanted, found, stays, strict=True)
+        a == b
+        or (a not in original and a.endswith("\r") == b.endswith("\r") and _meaning(a, suffix) == _meaning(b, suffix))
+        for a, b in zip(wanted, found, strict=True)
     )
 
 

@@ -45,6 +45,8 @@ def run_task(task: Task, solve: Solver) -> Result:
         try:
             for event in solve(root, task.prompt):
                 events.append(event)
+        except UsageError:  # a wrong setting is wrong for every task
+            raise
         except EdgeAgentError as error:
             events.append(Error(message=str(error)))
         seconds = time.perf_counter() - started

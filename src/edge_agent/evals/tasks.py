@@ -46,7 +46,7 @@ class Filler(_Table):
 
 class Project(_Table):
     folder: Path | None = None
-    package: str | None = Field(None, pattern=r"^\w+$")
+    package: str | None = Field(default=None, pattern=r"^\w+$")
     files: dict[ProjectPath, str] = {}
     filler: dict[ProjectPath, Filler] = {}
     crlf: list[ProjectPath] = []
