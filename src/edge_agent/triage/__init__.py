@@ -1,0 +1,1 @@
+"""Vulnerability triage: which advisories for a project's pinned packages can its code reach?"""

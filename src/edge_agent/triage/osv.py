@@ -1,0 +1,77 @@
+"""The OSV API. Which advisories apply is asked every time; a record is fetched again only when it has changed."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from multiprocessing.pool import ThreadPool
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+from packaging.version import Version
+
+from edge_agent.errors import EdgeAgentError
+from edge_agent.triage.advisories import Matches, Record, advisory_for
+from edge_agent.triage.files import MALFORMED, describe
+from edge_agent.triage.findings import Pin
+from edge_agent.triage.store import Store
+
+BATCH_SIZE = 1000
+MAX_PAGES = 100
+_TIMEOUT_SECONDS = 60
+_PARALLEL_FETCHES = 8
+
+
+def match_online(url: str, pins: Iterable[Pin]) -> Matches:
+    try:
+        with httpx2.Client(base_url=url, timeout=_TIMEOUT_SECONDS, follow_redirects=True) as client:
+            found = _query(client, list(pins))
+            wanted = {name: modified for ids in found.values() for name, modified in ids.items()}
+            store = Store("osv")
+            with ThreadPool(_PARALLEL_FETCHES) as pool:
+                fetched = pool.starmap(lambda name, modified: _record(client, store, name, modified), wanted.items())
+        records = dict(zip(wanted, fetched, strict=True))
+        return {
+            pin: [advisory_for(records[name], pin) for name in ids if not records[name].get("withdrawn")]
+            for pin, ids in found.items()
+        }
+    except httpx2.HTTPStatusError as error:
+        cause = f"it answered with HTTP {error.response.status_code}"
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+        cause = str(error) or type(error).__name__
+    except MALFORMED as error:
+        cause = f"its answer is malformed: {describe(error)}"
+    raise EdgeAgentError(f"Cannot get advisories from {url} ({cause}). Try again, or work offline with --advisories.")
+
+
+def _query(client: httpx2.Client, pins: list[Pin]) -> dict[Pin, dict[str, str]]:
+    """Each pin's advisory ids, with the times of their last change."""
+    found: dict[Pin, dict[str, str]] = defaultdict(dict)
+    waiting: list[tuple[Pin, str | None]] = [(pin, None) for pin in pins]
+    for _ in range(MAX_PAGES):
+        pages, waiting = waiting, []
+        for start in range(0, len(pages), BATCH_SIZE):
+            batch = pages[start : start + BATCH_SIZE]
+            answer = client.post("/v1/querybatch", json={"queries": [_question(*page) for page in batch]})
+            for (pin, _), result in zip(batch, answer.raise_for_status().json()["results"], strict=True):
+                found[pin].update({entry["id"]: entry["modified"] for entry in result.get("vulns", ())})
+                if token := result.get("next_page_token"):
+                    waiting.append((pin, token))
+        if not waiting:
+            return found
+    raise ValueError(f"it has more than {MAX_PAGES} pages")
+
+
+def _question(pin: Pin, token: str | None) -> dict[str, Any]:
+    question = {"package": {"name": pin.name, "ecosystem": "PyPI"}, "version": Version(pin.version).public}
+    return {**question, "page_token": token} if token else question
+
+
+def _record(client: httpx2.Client, store: Store, name: str, modified: str) -> Record:
+    key = [str(client.base_url), name, modified]
+    record = store.get(key)
+    if record is None:
+        record = client.get(f"/v1/vulns/{quote(name, safe='')}").raise_for_status().json()
+        if record["id"] != name:
+            raise ValueError(f"it sent another record for {name}")
+        store.put(key, record)
+    return record

@@ -1,0 +1,170 @@
+import json
+import zipfile
+from importlib import metadata
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from edge_agent.errors import UsageError
+from edge_agent.triage import files, known
+from edge_agent.triage.advisories import advisory_for, affects, merge_aliases
+from edge_agent.triage.evidence import gather
+from edge_agent.triage.findings import Advisory, Pin, Place
+from edge_agent.triage.shell import scan_script
+from edge_agent.triage.usage import Usage
+
+PINS = "# café\n--index-url https://example.org\n\nPyYAML[x] == 5.3 ; os_name == 'nt' \\\n  --hash=sha256:00\n"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        *({"requirements.txt": PINS.encode(name)} for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252")),
+        *({"requirements.txt": PINS.replace("\n", end)} for end in ("\r\n", "\r")),
+        {"Requirements-Dev.TXT": PINS},
+        {"requirements/prod.txt": PINS},
+        {
+            "requirements.txt": "-r dé pendances/a.pip",
+            "dé pendances/a.pip": f"--requirement=../requirements.txt\n{PINS}",
+        },
+        {"requirements.txt": "pyyaml>=5\n-c pins.txt\n-e .", "pins.txt": PINS},
+        {"pyproject.toml": "\ufeff[project]\r\ndependencies = ['pyyaml==5.3']"},
+        {"pyproject.toml": "[dependency-groups]\na = ['pyyaml==5.3', {include-group = 'b'}]"},
+        {"pyproject.toml": "[tool.poetry.dependencies]\npython = '^3.10'\nPyYAML = {version = '5.3'}"},
+    ],
+    ids=lambda content: str(content)[:60],
+)
+def test_ways_to_write_a_pin(triage, content):
+    report = triage(content)
+    assert [(finding.pin.name, finding.pin.version) for finding in report.findings] == [("pyyaml", "5.3")]
+    assert report.unchecked == []
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["pyyaml", "pyyaml>=5", "pyyaml==5.*", "pyyaml=5", "pyyaml===new", "-r gone.txt", "x @ https://u:secret@h/x.zip",
+     "https://u:secret@h/x.zip", "-e git+https://u:secret@h/x#egg=x", "x-1-py3-none-any.whl", "x" * 100_001],
+    ids=lambda line: line[:30],
+)  # fmt: skip
+def test_what_cannot_be_checked_is_listed(triage, line):
+    report = triage({"requirements.txt": f"\n{line}"})
+    assert [item.place for item in report.unchecked] == [Place("requirements.txt", 2)]
+    assert "secret" not in repr(report)
+
+
+@pytest.mark.parametrize("text", ["[[package", "package = 1", "[[package]]\nversion = '1'"])
+def test_a_broken_lock_is_listed_and_clears_nothing(triage, text):
+    report = triage({"uv.lock": text, "requirements.txt": "pyyaml==1", "a.py": ""})
+    assert [item.what for item in report.unchecked] == ["uv.lock"]
+    assert report.status(report.findings[0]) == "inconclusive"
+
+
+def test_another_folders_pin_does_not_cover_a_range(triage):
+    report = triage({"a/requirements.txt": "pyyaml==6", "b/requirements.txt": "pyyaml"})
+    assert [item.place.file for item in report.unchecked] == ["b/requirements.txt"]
+
+
+def record(events, **more):
+    ranges = [{"type": "ECOSYSTEM", "events": [dict([event.split()]) for event in events.split(", ")]}]
+    return {"id": "A", "affected": [{"package": {"ecosystem": "PyPI", "name": "X"}, "ranges": ranges, **more}]}
+
+
+@pytest.mark.parametrize(
+    ("events", "inside", "outside"),
+    [
+        ("introduced 0, fixed 1.10", "0.dev0 1.9 1.10rc1 1.9+cpu", "1.10 1.10.0 1.10.post1 1!0.1"),
+        ("introduced 1, last_affected 2", "1 2.0 2+cpu", "1rc1 2.0.1"),
+        ("introduced 2, fixed 3, introduced 1, fixed 2", "1 2 2.5", "3"),
+        ("introduced 1, fixed 1.5, introduced 2", "1.4 9", "1.5 1.9"),
+        ("introduced 0, fixed 2019-09-12", "1 3000", ""),
+    ],
+)
+def test_ranges(events, inside, outside):
+    versions = f"{inside} {outside}".split()
+    assert [v for v in versions if affects(record(events), Pin("x", v, Place("")))] == inside.split()
+
+
+def test_listed_versions_and_the_fix_of_the_right_branch():
+    branches = record("introduced 1, fixed 1.5, introduced 2, fixed 2.5", versions=["0.9.0"])
+    assert affects(branches, Pin("x", "0.9", Place("")))
+    assert advisory_for(branches, Pin("x", "2.1", Place(""))).fixed == "2.5"
+
+
+def test_aliases_merge_transitively():
+    merged = merge_aliases(
+        [Advisory("P-1", ("CVE-1",), fixed="1.9"), Advisory("G-1", severity="low"), Advisory("P-2"),
+         Advisory("G-2", ("G-1", "CVE-1"), fixed="1.10")]
+    )  # fmt: skip
+    assert merged == [Advisory("P-2"), Advisory("CVE-1", ("G-1", "G-2", "P-1"), fixed="1.10", severity="low")]
+
+
+def test_withdrawn_and_broken_records_in_a_zip(project, tmp_path):
+    with zipfile.ZipFile(tmp_path / "all.zip", "w") as archive:
+        archive.writestr("a.json", json.dumps(record("introduced 0")))
+        archive.writestr(
+            "b.json", json.dumps(record("introduced 0") | {"id": "B", "withdrawn": "2024-01-01T00:00:00Z"})
+        )
+        archive.writestr("c.json", "{")
+    report = gather(project({"requirements.txt": "x==1"}), tmp_path / "all.zip")
+    assert [finding.advisory.id for finding in report.findings] == ["A"]
+    assert [item.what for item in report.unchecked] == ["advisory c.json"]
+
+
+@pytest.mark.parametrize("source", ["", "notes.txt", "empty.json"])
+def test_no_advisories_is_an_error_and_not_a_clean_result(project, source):
+    root = project({"requirements.txt": "x==1", "empty.json": "[]", "notes.txt": "x"})
+    with pytest.raises(UsageError, match="OSV"):
+        gather(root, root / source)
+
+
+@pytest.mark.parametrize("wrap", [lambda packages: packages, lambda packages: {"dependencies": packages, "fixes": []}])
+def test_pip_audit_report(project, wrap):
+    vulns = [{"id": "PYSEC-1", "fix_versions": ["5.4"], "aliases": ["CVE-1"]}]
+    packages = [{"name": "PyYAML", "version": "5.3", "vulns": vulns}, {"name": "mine", "skip_reason": "not on PyPI"}]
+    root = project({"audit.json": json.dumps(wrap(packages)).encode("utf-16"), "a.py": "", "requirements.txt": "x==1"})
+    report = gather(root, root / "audit.json", pip_audit=True)
+    (finding,) = report.findings
+    assert (finding.advisory.id, finding.advisory.fixed, report.status(finding)) == ("CVE-1", "5.4", "not_affected")
+    assert [item.what for item in report.unchecked] == ["mine", "x"]
+
+
+def test_too_many_files(triage, monkeypatch):
+    monkeypatch.setattr(files, "MAX_FILES", 1)
+    with pytest.raises(UsageError, match="more than 1 files"):
+        triage({"requirements.txt": "", "a.py": ""})
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(
+    st.lists(st.sampled_from(["RUN ", "python", " -m ", "pip install ", "\\\n", "\n", *"\t\"';|$(.-x= "])).map("".join)
+)
+def test_a_named_package_is_found_whatever_precedes_it(text):
+    usage = Usage()
+    scan_script(usage, "run.sh", f"{text} yaml", shell=True)
+    assert "yaml" in usage.words
+
+
+def test_the_table_is_closed_and_agrees_with_what_is_installed():
+    assert {name for names in known.REQUIRES.values() for name in names} <= known.REQUIRES.keys()
+    compared = 0
+    for distribution in metadata.distributions():
+        name = canonicalize_name(distribution.name)
+        if name in known.REQUIRES:
+            compared += 1
+            required = [Requirement(text) for text in distribution.requires or () if "extra" not in text]
+            assert {canonicalize_name(one.name) for one in required} <= set(known.REQUIRES[name]), name
+    assert compared > 10
+
+
+def test_every_listed_version_of_the_real_advisories_matches(shared):
+    with zipfile.ZipFile(shared / "osv-pypi.zip") as archive:
+        records = [json.loads(archive.read(name)) for name in archive.namelist()]
+    django = [one for one in records if one["affected"][0]["package"]["name"] == "django"]
+    assert len(django) > 100
+    for one in django:
+        listed = one["affected"][0].pop("versions", [])  # so that the ranges alone must find them
+        finals = [version for version in listed if version.replace(".", "").isdigit()]
+        assert all(affects(one, Pin("django", version, Place(""))) for version in finals[::5]), one["id"]
