@@ -7,7 +7,7 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports():
+with atheris.instrument_imports(include=["edge_agent.parsing"]):
     import edge_agent.parsing.scanner  # noqa: F401  (else imported on first use, uninstrumented)
     from edge_agent.parsing import Call, parse_arguments, parse_reply, strip_reasoning
 
