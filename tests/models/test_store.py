@@ -207,3 +207,13 @@ def test_sentencepiece_scores_and_llama3_scaling(source, tmp_path):
     assert list(reader.tensors[0].data) == [1, 1, 8, 8]  # waves of 6, 63, 628 and 6,283 positions
     assert reader.fields["tokenizer.ggml.scores"].contents() == [-2, -2, -1, 0]
     assert reader.fields["tokenizer.ggml.token_type"].contents() == [6, 1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"hidden_act": "gelu"}, {"rope_scaling": {"type": "yarn"}}, {"rms_norm_eps": "small"}, {"hidden_size": 32.5}],
+)
+def test_settings_that_cannot_be_honoured(source, tmp_path, change):
+    (source / "config.json").write_bytes(tiny(**change)["config.json"])
+    with pytest.raises(BackendError, match="Cannot convert"):
+        convert(source, tmp_path / "out.gguf")

@@ -42,15 +42,14 @@ class Engine:
 
     def _start(self) -> None:
         with tempfile.TemporaryFile() as log:
-            # Run by its path, since `-m` would import from the working folder. In a session of its own, since
-            # Ctrl-C may be meant for one reply only. The key goes through the pipe, where `ps` cannot see it.
+            # Run by its path, since `-m` would import from the working folder.
+            # The key goes through the pipe, where `ps` cannot see it.
             process = self._process = subprocess.Popen(
                 [sys.executable, str(Path(__file__).with_name("engine_process.py"))],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
                 env=child_environment(),
-                start_new_session=True,
             )
             self._end = weakref.finalize(self, _end, process)
             assert process.stdin and process.stdout

@@ -26,6 +26,8 @@ def _assign(parameters: Any, dotted_name: str, value: Any) -> None:
 
 
 def main() -> None:
+    # Out of Ctrl-C's reach, which may be meant for one reply only. A new session would also escape `nice`.
+    os.setpgid(0, 0)
     wanted = json.loads(sys.stdin.readline())
     watcher = threading.Thread(target=_exit_with_parent, daemon=True)
     watcher.start()

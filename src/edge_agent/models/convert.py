@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import struct
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +49,8 @@ def read_config(folder: Path) -> dict[str, Any]:
     scaling = _scaling(config)
     if config.get("model_type") != "llama":
         reason = f"its architecture is {config.get('model_type')!r}, and only 'llama' can be converted"
+    elif config.get("hidden_act", "silu") != "silu":
+        reason = f"its activation is {config['hidden_act']!r}, not 'silu'"
     elif config.get("quantization_config"):
         reason = "its weights are already quantised"
     elif scaling not in ("default", "linear", "llama3"):
@@ -72,7 +75,7 @@ def convert(folder: Path, target: Path, progress: Callable[[int, int], None] | N
         partial.replace(target)
     except OSError as error:
         raise BackendError(f"Cannot convert {folder}: {error}.") from None
-    except (ValueError, KeyError, TypeError) as error:
+    except (AttributeError, KeyError, TypeError, ValueError, struct.error) as error:
         raise BackendError(f"Cannot convert {folder}: a file is damaged ({error!r}). Fetch it again.") from None
     finally:
         partial.unlink(missing_ok=True)
