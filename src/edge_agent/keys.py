@@ -11,10 +11,23 @@ _SECRET_NAME = re.compile(r"(?:^|_)(?:API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|
 # Narrower than the above, since masking a password such as "postgres" would mangle ordinary text.
 _KEY_SETTING = re.compile(r"\w*(?:API_?KEY=\S{8,}|(?:KEY|TOKEN|SECRET|PASSWORD)=[^/\s]\S{15,})", re.IGNORECASE)
 
+_SHORTEST_KEY = 8
+_named: set[str] = set()  # variables that the user said hold keys
+
 
 def stored_key(name: str) -> str | None:
     """The key from the environment, else from `~/.env.local`."""
     return (os.environ.get(name) or env_local().get(name.upper()) or "").strip() or None
+
+
+def named_key(name: str, wanted_by: str) -> str:
+    """The key in a variable that the user named. It is masked from now on, whatever the variable is called."""
+    key = stored_key(name)
+    if key is None:
+        shown = name if name.isupper() else "its variable"  # anything else may be a key, pasted in by mistake
+        raise UsageError(f"No key for {wanted_by}. Set {shown} in the environment or ~/.env.local.")
+    _named.add(name)
+    return key
 
 
 def env_local() -> dict[str, str]:
@@ -35,6 +48,7 @@ def redact(text: str, *also: str | None) -> str:
     """The text with every key that we know of masked."""
     variables = [*os.environ.items(), *env_local().items()]
     known = [value.strip() for name, value in variables if _KEY_SETTING.match(f"{name}={value.strip()}")]
+    known += [key for name in tuple(_named) if len(key := stored_key(name) or "") >= _SHORTEST_KEY]
     for key in [*known, *filter(None, also)]:
         text = text.replace(key, "[key]")
     return text
@@ -42,4 +56,4 @@ def redact(text: str, *also: str | None) -> str:
 
 def child_environment() -> dict[str, str]:
     """Our environment without its keys."""
-    return {name: value for name, value in os.environ.items() if not _SECRET_NAME.search(name)}
+    return {name: value for name, value in os.environ.items() if not _SECRET_NAME.search(name) and name not in _named}

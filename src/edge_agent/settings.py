@@ -1,6 +1,10 @@
 """What the user chose: a flag, else an `EDGE_AGENT_*` variable, else the config file, else the default."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+# These only make sense together, so those chosen for one server are never used for another.
+_OF_ONE_SERVER = ("backend", "base_url", "api_key", "model", "window")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,3 +21,18 @@ class Settings:
     read_only: bool = False
     allow_secrets: bool = False
     policy: tuple[str, ...] = ()
+    system: str = ""  # text for the system prompt
+    system_file: str | None = None
+    tools: tuple[str, ...] = ()  # Python files, besides the config file's
+    mcp: tuple[str, ...] = ()  # names, URLs or commands, besides the config file's
+    mcp_allow: tuple[str, ...] = ()
+    run_python: bool = False
+    unsafe_python: bool = False
+
+    def overridden(self, **given: Any) -> "Settings":
+        """These settings under the given ones. None means not given. Naming another server drops this one's."""
+        given = {name: value for name, value in given.items() if value is not None}
+        own = {"backend": self.backend or (None if self.base_url else "embedded"), "base_url": self.base_url}
+        if any(given.get(name, value) != value for name, value in own.items()):
+            given = dict.fromkeys(_OF_ONE_SERVER) | given
+        return replace(self, **given)

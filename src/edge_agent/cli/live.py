@@ -1,0 +1,49 @@
+"""What is under way, drawn below the trace and wiped when it is done: the model's progress, then its words."""
+
+import sys
+import time
+from collections.abc import Iterator
+
+from rich.console import Console, ConsoleOptions
+from rich.live import Live
+from rich.segment import Segment
+from rich.text import Text
+
+from ..events import Progress, Token
+from .markdown import Answer
+from .terminal import printable
+
+_MAX_CHARS = 6000  # more than a screen holds
+
+
+class Preview:
+    def __init__(self, *, markdown: bool) -> None:
+        self._markdown = markdown
+        self._text, self._counts, self._since = "", "", time.monotonic()
+        self._live = Live(
+            self,
+            console=Console(file=sys.stderr, force_terminal=True),
+            transient=True,
+            refresh_per_second=6,
+            redirect_stdout=False,
+            redirect_stderr=False,
+        )
+        self._live.start()
+
+    def update(self, event: Progress | Token) -> None:
+        if isinstance(event, Token):
+            self._text = (self._text + event.text)[-_MAX_CHARS:]
+        elif event.total:
+            self._counts = f" {event.read or 0}/{event.total} tokens,"
+
+    def close(self) -> None:
+        self._live.stop()
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
+        text = self._text.strip()
+        waiting = f"Reading…{self._counts} {time.monotonic() - self._since:.0f} s"
+        body = Answer(text) if text and self._markdown else Text(printable(text) or waiting, style="dim")
+        # Lines that scroll off the screen could not be wiped.
+        for line in console.render_lines(body, options, pad=False)[-max(console.height - 2, 1) :]:
+            yield from line
+            yield Segment.line()

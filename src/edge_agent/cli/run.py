@@ -1,0 +1,74 @@
+"""`edge-agent run`: one task."""
+
+import json
+from collections.abc import Callable, Generator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..agent import ReActAgent
+from ..assembly import build_agent, build_backend, check_usage, logged_run
+from ..config import read_text
+from ..errors import EdgeAgentError, UsageError
+from ..events import Error, Event, Final, Start
+from ..keys import redact
+from ..settings import Settings
+from .consent import Consent
+from .display import exit_status, show_run
+from .options import agent_options, consent_options, dir_option, json_option, tool_options
+from .terminal import notify
+
+Events = Generator[Event, None, None]
+
+
+@click.command()
+@click.argument("task")
+@dir_option
+@consent_options
+@json_option
+@click.option("--output-schema", metavar="FILE", help="A JSON Schema that the answer must meet.")
+@agent_options
+@tool_options
+def run(task: str, root: Path, yes: bool, as_json: bool, output_schema: str | None, settings: Settings) -> int:
+    """Do TASK in the workspace, and print the answer."""
+    output = _read_schema(output_schema) if output_schema else None
+
+    def start(agent: ReActAgent) -> Events:
+        return logged_run(settings, agent, task, output=output)
+
+    return carry_out(settings, root, start, yes=yes, as_json=as_json, task=task, output=output)
+
+
+def carry_out(
+    settings: Settings, root: Path, start: Callable[[ReActAgent], Events], *, yes: bool, as_json: bool, **task: Any
+) -> int:
+    """Shows the run that `start` makes, and returns the exit status. `task` is checked before a model is loaded."""
+
+    def events() -> Events:
+        try:
+            check_usage(settings, root, **task)
+            with closing(build_backend(settings, notify)) as backend:
+                yield from start(build_agent(settings, backend, root, None if yes else Consent()))
+        except UsageError:
+            raise
+        except (EdgeAgentError, OSError) as error:
+            yield Error(message=redact(str(error)))
+
+    shown = show_run(events(), as_json=as_json)
+    first, last = shown[0], shown[-1]
+    if isinstance(first, Start) and isinstance(last, Final) and last.exhausted and not as_json:
+        notify(f"To carry on: edge-agent resume {first.run_id}")
+    return exit_status(last)
+
+
+def _read_schema(path: str) -> dict[str, Any]:
+    text = read_text(path, "the output schema")
+    try:
+        schema = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"The output schema {path} is not JSON: {error}.") from None
+    if not isinstance(schema, dict):
+        raise UsageError(f'The output schema {path} must be a JSON object, such as {{"type": "string"}}.')
+    return schema

@@ -1,0 +1,29 @@
+"""The tools that a user adds: from Python files, installed packages and MCP servers, and `run_python`."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from ..config import load_config
+from ..errors import UsageError
+from ..settings import Settings
+from ..tools import Tools
+from ..tools.spec import spec_of
+from ..tools.workspace import Workspace
+from .python_tools import file_tools, installed_tools
+
+_loading = threading.Lock()  # each source is loaded once, however many threads ask at a time
+
+
+def extra_tools(settings: Settings, workspace: Workspace) -> list[Callable[..., Any]]:
+    config = load_config()
+    with _loading:
+        functions = [*installed_tools(), *(f for path in (*config.tools, *settings.tools) for f in file_tools(path))]
+        functions = list(dict.fromkeys(functions))
+        taken = {name for name in vars(Tools) if name not in ("specs", "dispatch")}
+        for function in functions:
+            name = spec_of(function).name
+            if name in taken:
+                raise UsageError(f"There are two tools called {name}. Rename the one in {function.__module__}.")
+            taken.add(name)
+    return functions
