@@ -34,6 +34,8 @@ def main() -> None:
     # The engine may print to standard output, where the parent stops reading after one line.
     answer = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
+    # A thread that spins for long while its partner waits for a busy core only keeps that partner waiting.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     import xllamacpp
 
     parameters = xllamacpp.CommonParams()
