@@ -62,6 +62,11 @@ def test_a_broken_lock_is_listed_and_clears_nothing(triage, text):
     assert report.status(report.findings[0]) == "inconclusive"
 
 
+@pytest.mark.parametrize("name", ["setup.py", "Pipfile.lock"])
+def test_a_format_that_is_not_read_is_listed(triage, name):
+    assert [item.place.file for item in triage({name: "install_requires = ['x==1']"}).unchecked] == [name]
+
+
 def test_another_folders_pin_does_not_cover_a_range(triage):
     report = triage({"a/requirements.txt": "pyyaml==6", "b/requirements.txt": "pyyaml"})
     assert [item.place.file for item in report.unchecked] == ["b/requirements.txt"]

@@ -72,8 +72,7 @@ def triage(
 
 
 def _review(report: Report, folder: Path, settings: Settings, jobs: int, fresh: bool) -> None:
-    from ..assembly import build_agent, build_backend
-    from ..runs import record
+    from ..assembly import build_agent, build_backend, logged_run
     from ..triage.review import Review
 
     total = len(report.open_findings())
@@ -87,7 +86,7 @@ def _review(report: Report, folder: Path, settings: Settings, jobs: int, fresh: 
         report.model = backend.model
         notify(f"Asking {backend.model} about {total} of {len(report.findings)} findings.")
         brain = [backend.kind, backend.model, repr(settings)]
-        ask = partial(record, build_agent(settings, backend, folder))
+        ask = partial(logged_run, settings, build_agent(settings, backend, folder))
         Review(report, folder, ask, brain, fresh=fresh).run(jobs, done)
 
 

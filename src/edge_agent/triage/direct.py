@@ -40,6 +40,8 @@ def used_directly(inventory: Inventory, usage: Usage, installed: dict[str, Insta
     known_commands = {word for names in words.values() for word in names}
     leads = [*strays.values()]
     leads += [Site(place, "command", word) for word, place in usage.commands.items() if word not in known_commands]
+    owned = _STANDARD | usage.code.keys() | _local_modules(usage.sources)[0]
+    leads += [site for module, site in usage.classes.items() if module not in owned]
     tops = [top for top, sites in usage.code.items() if sites and top not in _STANDARD]
     for name in sorted({*declared, *installed} - reached.keys()):
         reach = _named(name, words[name], usage) or _unprompted(name, installed, name in inventory.releases)

@@ -25,7 +25,7 @@ def read_manifests(tree: Tree) -> Inventory:
         name = file.rpartition("/")[2].lower()
         if _REQUIREMENTS.search(file.lower()):
             read_requirements(inventory, file)
-        elif name in _NOT_READ:
+        elif name in _NOT_READ or (name in ("setup.py", "setup.cfg") and _declares(tree, file)):
             reason = "this format is not read; export it as requirements.txt"
             inventory.unchecked.append(Unchecked(name, reason, Place(file)))
         elif reader := _READERS.get(re.sub(r"^pylock\.[^.]+\.toml$", "pylock.toml", name)):
@@ -37,6 +37,13 @@ def read_manifests(tree: Tree) -> Inventory:
                 inventory.add_unreadable(name, describe(error), Place(file))
     inventory.settle_loose()
     return inventory
+
+
+def _declares(tree: Tree, file: str) -> bool:
+    try:
+        return "install_requires" in read_text(tree.root / file)
+    except ValueError:
+        return True
 
 
 def _locator(file: str, text: str) -> Locate:

@@ -177,8 +177,12 @@ class _Scan:
         risky = {*_IMPORTERS, *_LOADERS, "exec", "eval"}
         named = [(node.id, node) for node in self.nodes[ast.Name] if node.id in risky]
         named += [(node.attr, node) for node in self.nodes[ast.Attribute] if node.attr in risky]
+        variables = {name for name, node in named if not isinstance(node.ctx, ast.Load)} - self.bound.keys()
+        variables |= {node.arg for node in self.nodes[ast.arg]} - self.bound.keys()
+        called = {node.func for node in self.nodes[ast.Call]}
         for name, node in named:
-            if node in self.inert or not isinstance(node.ctx, ast.Load):
+            is_variable = name in _LOADERS and name in variables and isinstance(node, ast.Name) and node not in called
+            if is_variable or node in self.inert or not isinstance(node.ctx, ast.Load):
                 continue
             if name not in ("exec", "eval"):
                 self._doubt(_LOADERS.get(name, "a computed import"), node)

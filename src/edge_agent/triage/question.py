@@ -14,12 +14,24 @@ _MAX_LINE_CHARS = 140
 _LINES_ABOVE = 12  # how far up to look for the start of the function
 _MAX_SITES = 6
 
+_CITATION = {
+    "type": "object",
+    "properties": {"file": {"type": "string", "maxLength": 200}, "line": {"type": "integer"}},
+    "required": ["file", "line"],
+    "additionalProperties": False,
+}
+# Given the chance, a small model writes prose for a citation and the verdict's word for a reason.
 ANSWER_SCHEMA = {
     "type": "object",
     "properties": {
-        "reason": {"type": "string", "maxLength": 400},
+        "reason": {
+            "type": "string",
+            "minLength": 20,
+            "maxLength": 300,
+            "description": "one sentence on which function the code calls, and with whose input",
+        },
         "verdict": {"enum": ["exploitable", "not_exploitable", "inconclusive"]},
-        "evidence": {"type": "array", "items": {"type": "string"}, "maxItems": 3, "description": "each as file:line"},
+        "evidence": {"type": "array", "items": _CITATION, "minItems": 1, "maxItems": 2},
     },
     "required": ["reason", "verdict", "evidence"],
     "additionalProperties": False,
@@ -29,13 +41,13 @@ ANSWER_SCHEMA = {
 def task_for(finding: Finding) -> str:
     return (
         f"Is {finding.advisory.id} in {finding.pin.name} {finding.pin.version} exploitable in this project? "
-        "It is only if the code uses the faulty feature with outside input. Give a one-sentence reason."
+        "Check whether outside input reaches the feature that the advisory describes."
     )
 
 
 def context_for(finding: Finding, root: Path) -> str:
     advisory = finding.advisory
-    text = re.sub(r"https?://\S+", "", f"{advisory.summary} {advisory.details}")
+    text = re.sub(r"https?://\S+", "", ". ".join(filter(None, (advisory.summary.rstrip("."), advisory.details))))
     words = " ".join(text.split())
     cut = words if len(words) <= MAX_ADVISORY_CHARS else words[:MAX_ADVISORY_CHARS].rpartition(" ")[0] + " ..."
     # The calls that the advisory names come first, since few fit.
@@ -92,7 +104,8 @@ def _lines(root: Path, file: str) -> list[str]:
 
 def verify(answer: dict[str, Any], finding: Finding, root: Path, run_id: str | None) -> Verdict:
     """Keeps the citations that are real lines. To speak against a finding, one must be in a file that bears on it."""
-    evidence = tuple(dict.fromkeys(filter(None, (_cited(text, root) for text in answer["evidence"]))))
+    cited = (_real_line(root, item["file"], int(item["line"])) for item in answer["evidence"])
+    evidence = tuple(dict.fromkeys(filter(None, cited)))
     opinion, reason = answer["verdict"], answer["reason"].strip()
     files = {site.place.file for site in finding.reach.sites}
     valid = any(place.file in files for place in evidence) if opinion == "not_exploitable" else bool(evidence)
@@ -101,11 +114,9 @@ def verify(answer: dict[str, Any], finding: Finding, root: Path, run_id: str | N
     return Verdict(opinion, reason, evidence, run_id)
 
 
-def _cited(text: str, root: Path) -> Place | None:
-    found = re.match(r"(.+?):(\d{1,9})(?!\d)", text.strip())
-    if not found:
-        return None
-    lines, number = _lines(root, found[1]), int(found[2])
+def _real_line(root: Path, file: str, number: int) -> Place | None:
+    file = file.removesuffix(f":{number}")
+    lines = _lines(root, file)
     if not 1 <= number <= len(lines) or not lines[number - 1].strip():
         return None
-    return Place((root / found[1]).resolve().relative_to(root).as_posix(), number)
+    return Place((root / file).resolve().relative_to(root).as_posix(), number)

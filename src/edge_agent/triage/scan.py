@@ -17,6 +17,7 @@ from edge_agent.triage.shell import scan_inline_python, scan_script
 from edge_agent.triage.usage import Usage
 
 MAX_SOURCE_BYTES = 5_000_000
+_HEAD_BYTES = 4096  # enough to tell a binary file, and to hold a #! line
 
 _PYTHON = {".py", ".pyw", ".wsgi", ".tac"}
 _SHELL = {".sh", ".bash", ".zsh", ".ps1", ".bat", ".cmd"}
@@ -25,7 +26,7 @@ _PROSE = {".md", ".rst", ".txt", ".adoc", ".markdown"}
 _DATA = {".csv", ".tsv", ".jsonl", ".log", ".svg", ".css", ".map", ".po", ".pot", ".pyi", ".sarif", ".png", ".jpg"}
 _NEVER_RUN = re.compile(r"licen[cs]e|copying|notice|authors|\.\w+ignore|\.gitattributes|package-lock\.json|yarn\.lock")
 # Advisories and scanners' reports, ours too, name packages without using them.
-_REPORT = re.compile(r'"(?:edge-agent triage|bomFormat|spdxVersion|vulns|ecosystem)"')
+_REPORT = re.compile(r'"(?:edge-agent triage|bomFormat|spdxVersion|vulns|ecosystem":\s*"PyPI)"')
 _DECLARING_KEYS = {"dependencies", "optional-dependencies", "dev-dependencies", "dependency-groups", "group", "uv"}
 _DECLARING_KEYS |= {"description", "keywords", "classifiers", "urls", "extras"}
 
@@ -65,7 +66,10 @@ def _scan_file(usage: Usage, tree: Tree, file: str, is_manifest: bool) -> bytes 
     try:
         size = (tree.root / file).stat().st_size
         with (tree.root / file).open("rb") as stream:
-            data = stream.read(size if size <= limit else 200)
+            data = stream.read(_HEAD_BYTES)
+            if not is_code and not data.startswith(b"#!") and "\0" in decode(data):
+                return None
+            data += stream.read() if size <= limit else b""
     except OSError as error:
         usage.add_doubt(f"a file that cannot be read ({error.strerror})", Place(file))
         return None
@@ -88,7 +92,7 @@ def _scan_file(usage: Usage, tree: Tree, file: str, is_manifest: bool) -> bytes 
 
 def _scan_text(usage: Usage, file: str, text: str, *, shell: bool) -> bool:
     path = PurePosixPath(file.lower())
-    if "\0" in text[:8000] or (path.suffix == ".json" and _REPORT.search(text)):
+    if path.suffix == ".json" and _REPORT.search(text):
         return False
     if path.suffix in _PROSE:
         return _scan_prose(usage, file, text)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from edge_agent.triage.findings import Place, Site
 
 _TOKEN = re.compile(r"\.?[A-Za-z_][\w.-]*")
+_CLASS_PATH = re.compile(r"([a-z][a-z0-9_]*)(?:\.\w+)*\.[A-Z][a-z]\w*")
 _FILE_ENDINGS = {"yaml", "yml", "toml", "py", "markdown", "rsa"}  # those that are package names too
 
 
@@ -15,6 +16,7 @@ class Usage:
     code: dict[str, list[Site]] = field(default_factory=lambda: defaultdict(list))  # by top-level module, lower case
     tried: set[Place] = field(default_factory=set)  # imports that the code can do without
     words: dict[str, Place] = field(default_factory=dict)  # of strings, settings and scripts, where first seen
+    classes: dict[str, Site] = field(default_factory=dict)  # paths such as `module.Class` in them, by module
     commands: dict[str, Place] = field(default_factory=dict)
     installs: dict[str, Place] = field(default_factory=dict)  # what scripts install, past the dependency files
     doubts: list[Site] = field(default_factory=list)
@@ -29,6 +31,8 @@ class Usage:
     def add_words(self, text: str, file: str, line: int) -> None:
         """`a.b-c` counts as a, b-c and b. A file's ending, as in `config.yaml`, is no word."""
         for token in _TOKEN.findall(text):
+            if "." in token and (path := _CLASS_PATH.fullmatch(token)):
+                self.classes.setdefault(path[1], Site(Place(file, line), "mention", token))
             *parts, last = token.lower().rstrip(".").split(".")
             for part in parts if parts and last in _FILE_ENDINGS and len(parts) == 1 else (*parts, last):
                 if part not in self.words:
