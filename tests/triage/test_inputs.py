@@ -118,9 +118,10 @@ def test_withdrawn_and_broken_records_in_a_zip(project, tmp_path):
     assert [item.what for item in report.unchecked] == ["advisory c.json"]
 
 
-@pytest.mark.parametrize("source", ["", "notes.txt", "empty.json"])
+@pytest.mark.parametrize("source", ["", "notes.txt", "empty.json", "npm.json"])
 def test_no_advisories_is_an_error_and_not_a_clean_result(project, source):
     root = project({"requirements.txt": "x==1", "empty.json": "[]", "notes.txt": "x"})
+    project({"npm.json": json.dumps(record("introduced 0")).replace("PyPI", "npm")})
     with pytest.raises(UsageError, match="OSV"):
         gather(root, root / source)
 
@@ -134,6 +135,12 @@ def test_pip_audit_report(project, wrap):
     (finding,) = report.findings
     assert (finding.advisory.id, finding.advisory.fixed, report.status(finding)) == ("CVE-1", "5.4", "not_affected")
     assert [item.what for item in report.unchecked] == ["mine", "x"]
+
+
+def test_a_garbled_name_is_refused_rather_than_found_unused(project):
+    root = project({"audit.json": json.dumps([{"name": "**pyyaml**", "version": "1", "vulns": [{"id": "A"}]}])})
+    with pytest.raises(UsageError, match="pyyaml"):
+        gather(root, root / "audit.json", pip_audit=True)
 
 
 def test_too_many_files(triage, monkeypatch):

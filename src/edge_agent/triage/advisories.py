@@ -32,7 +32,7 @@ def match_offline(source: Path, pins: Iterable[Pin], unchecked: list[Unchecked])
     for pin in pins:
         by_name[pin.name].append(pin)
     matches: Matches = defaultdict(list)
-    readable, problem = 0, "it holds no .json file"
+    readable, problem = 0, "no .json file there names the ecosystem PyPI"
     for name, data in _files(source):
         try:
             if len(data) > MAX_RECORD_BYTES:
@@ -40,16 +40,17 @@ def match_offline(source: Path, pins: Iterable[Pin], unchecked: list[Unchecked])
             record = json.loads(decode(data))
             if not isinstance(record["id"], str):
                 raise TypeError
-            for package in {package for package, _ in _entries(record)} if not record.get("withdrawn") else ():
+            packages = {package for package, _ in _entries(record)}
+            for package in () if record.get("withdrawn") else packages:
                 for pin in by_name.get(package, ()):
                     if affects(record, pin):
                         matches[pin].append(advisory_for(record, pin))
-            readable += 1
+            readable += bool(packages)
         except MALFORMED as error:
             problem = f"{name}: {describe(error)}"
             unchecked.append(Unchecked(f"advisory {name}", describe(error)))
     if not readable:
-        raise UsageError(f"No OSV record in {source} ({problem}). Give OSV's all.zip, or a folder of its JSON files.")
+        raise UsageError(f"No usable OSV record in {source} ({problem}). Give PyPI's all.zip, or a folder of records.")
     return matches
 
 
@@ -77,8 +78,8 @@ def _is_record(name: str) -> bool:
 def _entries(record: Record) -> Iterator[tuple[str, Record]]:
     for entry in record.get("affected") or ():
         package = entry.get("package") or {}
-        if package.get("ecosystem", "").lower() == "pypi":
-            yield canonicalize_name(package["name"]), entry
+        if package.get("ecosystem", "").strip().lower() == "pypi":
+            yield canonicalize_name(package["name"].strip(), validate=True), entry
 
 
 def _ranges(entry: Record) -> Iterator[list[tuple[str, str]]]:

@@ -15,7 +15,7 @@ from edge_agent.triage.usage import Usage
 
 # With modules that only some of the Pythons that we run on have.
 _STANDARD = {name.lower() for name in sys.stdlib_module_names} - {"distutils"}
-_STANDARD |= {"__main__", "tomllib", "annotationlib", "compression", "imp", "cgi", "asyncore", "imghdr", "telnetlib"}
+_STANDARD |= {"__main__", "_typeshed", "tomllib", "annotationlib", "compression", "imp", "cgi", "asyncore", "imghdr"}
 
 
 def used_directly(inventory: Inventory, usage: Usage, installed: dict[str, Installed]) -> dict[str, Reach]:
@@ -40,7 +40,12 @@ def used_directly(inventory: Inventory, usage: Usage, installed: dict[str, Insta
     known_commands = {word for names in words.values() for word in names}
     leads = [*strays.values()]
     leads += [Site(place, "command", word) for word, place in usage.commands.items() if word not in known_commands]
-    owned = _STANDARD | usage.code.keys() | _local_modules(usage.sources)[0]
+    attributed = {site for sites in imported.values() for site in sites}
+    anywhere, beside = _local_modules(usage.sources)
+    # A namesake in some far corner of the project does not prove that an import is the project's own.
+    for top in sorted((anywhere - _STANDARD) & usage.code.keys()):
+        leads += [site for site in usage.code[top] if site not in attributed and not _is_near(top, site, beside)][:1]
+    owned = _STANDARD | usage.code.keys() | anywhere
     leads += [site for module, site in usage.classes.items() if module not in owned]
     tops = [top for top, sites in usage.code.items() if sites and top not in _STANDARD]
     for name in sorted({*declared, *installed} - reached.keys()):
@@ -51,7 +56,6 @@ def used_directly(inventory: Inventory, usage: Usage, installed: dict[str, Insta
             reached[name] = reach
 
     complete = bool(inventory.pins) and all(release in inventory.resolved for release in inventory.pins)
-    attributed = {site for sites in imported.values() for site in sites}
     for top, site in strays.items():
         if site not in attributed and not (complete and site.place in usage.tried):
             reached.setdefault(canonicalize_name(top), Reach("used", f"imported at {site.place}", (site,)))
@@ -108,6 +112,12 @@ def _local_modules(sources: list[str]) -> tuple[set[str], set[tuple[str, str]]]:
             if folder not in packages or folder == "src":
                 anywhere.add(part.lower())
     return anywhere, beside
+
+
+def _is_near(top: str, site: Site, beside: set[tuple[str, str]]) -> bool:
+    parts = site.place.file.split("/")
+    folders = ("/".join([*parts[:depth], *sub]) for depth in range(len(parts)) for sub in ((), ("src",)))
+    return any((folder, top) in beside for folder in folders)
 
 
 def _words(name: str, modules: set[str], installed: dict[str, Installed]) -> list[str]:

@@ -40,7 +40,7 @@ class Inventory:
     pin_folders: dict[Release, set[str]] = field(default_factory=lambda: defaultdict(set))
 
     def add_pin(self, name: str, version: str, place: Place) -> Release:
-        name = canonicalize_name(name)
+        name = canonicalize_name(name.strip(), validate=True)
         try:
             release: Release = (name, Version(version))
         except InvalidVersion:

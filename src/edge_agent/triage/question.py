@@ -8,7 +8,7 @@ from edge_agent.keys import redact
 from edge_agent.triage.files import read_text
 from edge_agent.triage.findings import Finding, Place, Site, Verdict
 
-MAX_ADVISORY_CHARS = 600
+MAX_ADVISORY_CHARS = 500
 MAX_CODE_CHARS = 900
 _MAX_LINE_CHARS = 140
 _LINES_ABOVE = 12  # how far up to look for the start of the function
@@ -27,8 +27,8 @@ ANSWER_SCHEMA = {
         "reason": {
             "type": "string",
             "minLength": 20,
-            "maxLength": 300,
-            "description": "one sentence on which function the code calls, and with whose input",
+            "maxLength": 240,
+            "description": 'one short sentence that starts "The code calls"',
         },
         "verdict": {"enum": ["exploitable", "not_exploitable", "inconclusive"]},
         "evidence": {"type": "array", "items": _CITATION, "minItems": 1, "maxItems": 2},
@@ -39,9 +39,10 @@ ANSWER_SCHEMA = {
 
 
 def task_for(finding: Finding) -> str:
+    """Without the version, which is settled: a small model would compare it with the advisory's, and get it wrong."""
     return (
-        f"Is {finding.advisory.id} in {finding.pin.name} {finding.pin.version} exploitable in this project? "
-        "Check whether outside input reaches the feature that the advisory describes."
+        f"This project has a version of {finding.pin.name} with the flaw {finding.advisory.id}. "
+        "Does its code pass outside input to the flawed feature? If so, it is exploitable."
     )
 
 

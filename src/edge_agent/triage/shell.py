@@ -31,6 +31,7 @@ def scan_script(usage: Usage, file: str, text: str, *, shell: bool) -> None:
     name = file.rpartition("/")[2].lower()
     lines = text.split("\n")
     pending = ""
+    block: int | None = None  # the indent of a key such as `run:` whose commands follow on lines of their own
     for number, line in enumerate(lines, 1):
         if line.lstrip().startswith("#") and not line.startswith("#!"):
             continue
@@ -39,12 +40,17 @@ def scan_script(usage: Usage, file: str, text: str, *, shell: bool) -> None:
             continue
         line, pending = pending + line, ""
         usage.add_words(line, file, number)
+        indent = len(line) - len(line.lstrip(" \t-"))
+        if block is not None and line.strip() and indent <= block:
+            block = None
         if lead := _LEAD.match(line.lstrip()):
-            scan_command(usage, line.lstrip()[lead.end() :], Place(file, number))
+            command = line.lstrip()[lead.end() :]
+            block = block if command.strip(" |>+-[") else indent
+            scan_command(usage, command, Place(file, number))
         elif name.startswith("procfile"):
             scan_command(usage, line.partition(":")[2], Place(file, number))
-        elif shell or (line.startswith("\t") and name.endswith(("makefile", ".mk"))):
-            scan_command(usage, line.lstrip("\t@-"), Place(file, number))
+        elif shell or block is not None or (line.startswith("\t") and name.endswith(("makefile", ".mk"))):
+            scan_command(usage, line.lstrip(" \t@-"), Place(file, number))
         elif "python" in line:
             scan_inline_python(usage, line, Place(file, number))
 
