@@ -1,0 +1,1 @@
+"""The HTTP server and the Agent Lab. docs/http.md describes them."""

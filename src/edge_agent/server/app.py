@@ -1,0 +1,59 @@
+"""One worker's application."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from starlette.middleware.cors import CORSMiddleware
+from starlette.staticfiles import StaticFiles
+
+from ..errors import EdgeAgentError
+from ..keys import redact
+from .api import api_routes
+from .bodies import Refused
+from .config import ServerConfig
+from .guard import Guard
+from .lab import lab_routes
+from .responses import STATIC, Json, refusal
+
+_DESCRIPTION = (
+    "One agent run a request, as server-sent events. A server that is open to the network needs "
+    '`Authorization: Bearer TOKEN`. To try it: `curl -N localhost:8002/run -d \'{"task": "What does app.py do?"}\'`'
+)
+
+
+def create_app(config: ServerConfig, keeper: str) -> FastAPI:
+    """`keeper` is the address of the main process's `EngineKeeper`."""
+    app = FastAPI(
+        title="edge-agent", version=version("edge-react"), description=_DESCRIPTION, docs_url=None, redoc_url=None
+    )
+    app.include_router(api_routes(config, keeper))
+    app.include_router(lab_routes(config))
+    app.mount("/static", StaticFiles(directory=STATIC))
+    for kind in (Refused, RequestValidationError, EdgeAgentError, OSError):
+        app.add_exception_handler(kind, _explain)
+    app.add_middleware(Guard, config)
+    if config.allowed_origins:
+        # Outside the guard, since a browser's preflight carries no token.
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=config.allowed_origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization"],
+            expose_headers=["Retry-After"],
+        )
+    return app
+
+
+async def _explain(_request: Request, error: Exception) -> Json:
+    if isinstance(error, Refused):
+        return refusal(error)
+    if not isinstance(error, RequestValidationError):
+        return refusal(Refused(500, redact(str(error))))
+    # FastAPI's own answer would echo the input, key and all.
+    first = error.errors()[0]
+    field = next((part for part in first["loc"][1:] if isinstance(part, str)), None)
+    detail = first["msg"].removeprefix("Value error, ") + "."
+    if field is None and first["type"] != "value_error":
+        detail = 'The body must be a JSON object, such as {"task": "What does app.py do?"}.'
+    return refusal(Refused(422, detail, field))
