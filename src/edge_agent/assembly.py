@@ -121,16 +121,16 @@ def logged_run(settings: Settings, agent: ReActAgent, task: str, **options: Any)
     return runs.record(agent, task, settings=kept, **options)
 
 
-def logged_settings(run: runs.Run) -> Settings | None:
-    """A run's settings, if it logged them, less the files in its workspace: the run itself may have written those."""
-    logged = run.options.get("settings") or {}
-    known = {k: tuple(v) if isinstance(v, list) else v for k, v in logged.items() if k in Settings.__annotations__}
-    if not known:
-        return None
-
-    def is_outside(path: str) -> bool:
-        return not any(Path(spelling).is_relative_to(run.root) for spelling in (path, os.path.realpath(path)))
-
-    settings = Settings(**known)
-    system_file = settings.system_file if settings.system_file and is_outside(settings.system_file) else None
-    return replace(settings, tools=tuple(filter(is_outside, settings.tools)), system_file=system_file)
+def logged_settings(run: runs.Run) -> tuple[Settings, set[str]]:
+    """A run's settings without the files in its workspace, which the run itself may have written, and those files."""
+    logged = run.options["settings"].items()
+    values: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in logged}
+    settings = Settings(**{name: value for name, value in values.items() if name in Settings.__annotations__})
+    inside = {
+        path
+        for path in filter(None, (*settings.tools, settings.system_file))
+        if any(place.resolve().is_relative_to(run.root) for place in (Path(path), *Path(path).parents))
+    }
+    tools = tuple(path for path in settings.tools if path not in inside)
+    system_file = None if settings.system_file in inside else settings.system_file
+    return replace(settings, tools=tools, system_file=system_file), inside

@@ -52,7 +52,8 @@ class Activity:
 
 def show_run(events: Generator[Event, None, None], *, as_json: bool = False, markdown: bool = False) -> list[Event]:
     """Shows the events as they come, and returns those that last."""
-    out, seen = sys.stdout, []
+    out = sys.stdout
+    seen: list[Event] = []
     # A tool's own prints must not end up in the answer.
     with closing(events), closing(Activity()) as activity, redirect_stdout(sys.stderr):
         for event in events:

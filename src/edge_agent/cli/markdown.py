@@ -28,5 +28,6 @@ class Answer:
         for line in console.render_lines(self._markdown, options, pad=False):
             while line and not line[-1].text.strip():  # rich pads with spaces, which would be copied along
                 line.pop()
-            yield from (Segment(printable(segment.text), segment.style) for segment in line)
+            for count, segment in enumerate(line, 1):
+                yield Segment(printable(segment.text.rstrip() if count == len(line) else segment.text), segment.style)
             yield Segment.line()

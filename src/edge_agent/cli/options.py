@@ -49,7 +49,7 @@ def _key(_context: click.Context, _option: click.Parameter, variable: str | None
     return named_key(variable, "--api-key-env") if variable else None
 
 
-_backend_options = _together(
+backend_options = _together(
     _setting("--backend", metavar="NAME", help=f"{', '.join(KINDS)}, or a name from the config file."),
     _setting("--model", help="A model's name; for the embedded engine a GGUF path, repo:quant or repository."),
     _setting("--base-url", metavar="URL", help="An OpenAI-style URL ending in /v1."),
@@ -90,17 +90,23 @@ def agent_options(command: Command) -> Command:
     def with_settings(**flags: Any) -> Any:
         if flags.get("yes") and flags.get("read_only"):
             raise click.UsageError("--yes and --read-only contradict each other. Give one of them.")
-        variables, given = _chosen(from_variables=True), given_flags()
-        if variables.keys() & {"backend", "base_url"}:
-            settings = load_settings(**variables).overridden(**given)
-        else:  # a model named with no server is meant for whichever one is used
-            settings = load_settings(**variables | given)
-        return command(settings=settings, **{name: value for name, value in flags.items() if name not in _SETTINGS})
+        return command(
+            settings=chosen_settings(), **{name: value for name, value in flags.items() if name not in _SETTINGS}
+        )
 
-    return _backend_options(with_settings)
+    return backend_options(with_settings)
 
 
 _SETTINGS = {setting.name for setting in fields(Settings)}
+
+
+def chosen_settings() -> Settings:
+    variables, given = _chosen(from_variables=True), given_flags()
+    # Read here too, since click passes over a variable whose flag is given.
+    server = {name: os.environ.get(f"EDGE_AGENT_{name.upper()}") or None for name in ("backend", "base_url")}
+    if any(server.values()):
+        return load_settings(**variables | server).overridden(**given)
+    return load_settings(**variables | given)  # a model named with no server is meant for whichever one is used
 
 
 def given_flags() -> dict[str, Any]:

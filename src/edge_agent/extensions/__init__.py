@@ -10,7 +10,9 @@ from ..settings import Settings
 from ..tools import Tools
 from ..tools.spec import spec_of
 from ..tools.workspace import Workspace
+from .mcp_tools import mcp_tools
 from .python_tools import file_tools, installed_tools
+from .run_python import python_tool
 
 _loading = threading.Lock()  # each source is loaded once, however many threads ask at a time
 
@@ -20,10 +22,12 @@ def extra_tools(settings: Settings, workspace: Workspace) -> list[Callable[..., 
     with _loading:
         functions = [*installed_tools(), *(f for path in (*config.tools, *settings.tools) for f in file_tools(path))]
         functions = list(dict.fromkeys(functions))
-        taken = {name for name in vars(Tools) if name not in ("specs", "dispatch")}
+        if settings.run_python or settings.unsafe_python:
+            functions.append(python_tool(workspace, unsafe=settings.unsafe_python))
+        taken = set(vars(Tools))
         for function in functions:
             name = spec_of(function).name
             if name in taken:
-                raise UsageError(f"There are two tools called {name}. Rename the one in {function.__module__}.")
+                raise UsageError(f"There are two tools called {name}. Rename yours.")
             taken.add(name)
-    return functions
+        return functions + mcp_tools(settings, config, taken)

@@ -1,0 +1,27 @@
+import os
+
+from support.command_line import edge_agent, write_config
+from support.standin import StandIn
+
+PROPS = {"default_generation_settings": {"n_ctx": 2048}}
+
+
+def test_it_reports_servers_keys_and_an_unused_gpu(monkeypatch, tmp_path):
+    (tmp_path / "nvidia-smi").touch(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
+    with StandIn("", routes={"/props": PROPS}) as server:
+        write_config(f"[backends.board]\nbase_url = '{server.url}'")
+        sound = edge_agent("doctor")
+    assert (sound.returncode, server.completions) == (0, []) and "sk-0123" not in sound.stdout
+    for text in ("board: stand-in, window 2048, grammar yes", "window is small", "Set: OPENAI_API_KEY", "models pull"):
+        assert text in sound.stdout
+    assert "GPU goes unused" in sound.stdout or "on the CPU" not in sound.stdout
+    down = edge_agent("doctor")
+    assert down.returncode == 1 and "problem  servers  board: " in down.stdout
+
+
+def test_a_broken_config_file_does_not_stop_the_other_checks():
+    write_config("modle = 'x'")
+    result = edge_agent("doctor")
+    assert result.returncode == 1 and "Did you mean 'model'" in result.stdout and "xllamacpp" in result.stdout

@@ -1,0 +1,103 @@
+import json
+import shlex
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import pytest
+from support import mcp_server
+from support.command_line import DONE, action, at, edge_agent, write_config
+from support.standin import StandIn
+
+from edge_agent import EdgeAgentError, UsageError
+from edge_agent.assembly import build_agent
+from edge_agent.backends.function import TextFunction
+from edge_agent.settings import Settings
+
+STDIO = shlex.join([sys.executable, mcp_server.__file__])
+
+
+def tools(approve=None, **settings):
+    return build_agent(Settings(**settings), TextFunction(str), ".", approve).tools
+
+
+def added(table):
+    return [spec.name for spec in table.specs][5:]
+
+
+def test_a_configured_server_over_stdio(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
+    monkeypatch.setenv("NOTES_TOKEN", "for-the-server")
+    config = write_config(
+        f"[mcp.notes]\ncommand = '{sys.executable}'\nargs = ['{mcp_server.__file__}']\nenv = ['NOTES_TOKEN', 'MODE=x']\n"
+        "[mcp.spare]\ncommand = 'absent'\nenabled = false"
+    )
+    asked = []
+    table = tools(lambda approval: asked.append(approval.tool) or True)
+    assert added(table) == ["add", "notes_save", "surroundings", "notes_read_file", "crash"]
+    assert table.dispatch("add", {"a": "40", "b": 2}) == "42"
+    assert table.dispatch("notes_read_file", {}) == "[image: not shown]" and asked == []
+    assert table.dispatch("notes_save", {"text": "é"}) == "saved é" and asked == ["notes_save"]
+    assert (failure := table.dispatch("notes_save", {"text": ""})).startswith("ERROR") and "note is empty" in failure
+    assert "notes_save" not in added(tools(policy=("auditor",)))
+
+    seen = json.loads(table.dispatch("surroundings", {}))
+    assert {"NOTES_TOKEN", "MODE"} <= set(seen["variables"]) and "OPENAI_API_KEY" not in seen["variables"]
+    assert seen["folder"] == str(config.parent)
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(lambda _: json.loads(tools().dispatch("surroundings", {}))["pid"], range(16))) == {
+            seen["pid"]
+        }
+
+    assert "was lost" in table.dispatch("crash", {})
+    assert table.dispatch("add", {"a": 1, "b": 1}) == "2"
+
+
+def test_a_server_over_http_gets_its_key_and_is_reached_again_after_a_restart(monkeypatch):
+    monkeypatch.setenv("NOTES_TOKEN", "for-the-server")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+        write_config(f"[mcp.web]\nurl = '{url}'\napi_key_env = 'NOTES_TOKEN'\nallow = ['surroundings']")
+        command = [sys.executable, mcp_server.__file__, "http", str(listener.fileno())]
+        for _ in range(2):
+            with subprocess.Popen(command, pass_fds=[listener.fileno()]) as process:
+                try:
+                    assert added(tools()) == ["surroundings"]
+                    seen = json.loads(tools().dispatch("surroundings", {}))
+                    assert (seen["pid"], seen["sent"][::-1]) == (process.pid, "Bearer for-the-server")
+                finally:
+                    process.kill()
+    assert tools().dispatch("surroundings", {}).startswith("ERROR")
+    with pytest.raises(EdgeAgentError, match="Check its URL"):
+        tools(mcp=(url,))
+
+
+def test_many_tools_need_an_allow_list():
+    with pytest.raises(UsageError, match=r"15 tools.*--mcp-allow"):
+        tools(mcp=(f"{STDIO} many",))
+    with pytest.raises(UsageError, match="Did you mean 'crash'"):
+        tools(mcp=(f"{STDIO} many",), mcp_allow=("crahs",))
+    assert added(tools(mcp=(f"{STDIO} many",), mcp_allow=("add", "add7"))) == ["add", "add7"]
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("absent-server", "No such file"),
+        (f"{sys.executable} -c 'exit(\"no database\")'", "no database"),
+        ("a 'b", "quotes"),
+    ],
+)
+def test_a_server_that_cannot_start_says_why(command, cause):
+    with pytest.raises(EdgeAgentError, match=cause):
+        tools(mcp=(command,))
+
+
+def test_the_flag_attaches_a_server_that_ends_with_the_run():
+    with StandIn(action("surroundings"), DONE) as server:
+        result = edge_agent("run", "Why?", "--json", "--mcp", STDIO, "--mcp-allow", "add,surroundings", *at(server))
+    start, _, observation, _ = map(json.loads, result.stdout.splitlines())
+    assert start["tools"][5:] == ["add", "surroundings"] and result.stderr == ""
+    assert not psutil.pid_exists(json.loads(observation["text"])["pid"])
