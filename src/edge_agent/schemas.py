@@ -2,6 +2,7 @@
 
 import json
 from typing import Any
+from urllib.parse import unquote
 
 from .errors import UsageError
 
@@ -22,7 +23,7 @@ def check(schema: Any, what: str) -> None:
     for _ in range(MAX_SCHEMA_DEPTH):
         for node in level:
             if isinstance(node, dict) and isinstance(node.get("$ref"), str):
-                _target(node["$ref"], schema)
+                resolve(node, schema)
         containers = [node.values() if isinstance(node, dict) else node for node in level]
         level = [child for container in containers for child in container if isinstance(child, dict | list)]
     if level:
@@ -41,22 +42,31 @@ def first_violation(value: Any, schema: Schema) -> str | None:
 
     # An empty registry keeps a `$ref` from being fetched.
     validator = validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
-    error = best_match(validator.iter_errors(value))
+    try:
+        error = best_match(validator.iter_errors(value))
+    except RecursionError:
+        return "it is nested too deeply, or its schema is defined by itself"
     return None if error is None else f"{error.json_path.removeprefix('$.')}: {error.message[:300]}"
 
 
 def resolve(schema: Any, root: Schema) -> Schema:
     """The schema behind a local `$ref`."""
-    if not isinstance(schema, dict):
-        return {}
-    return _target(schema["$ref"], root) if "$ref" in schema else schema
+    for _ in range(MAX_SCHEMA_DEPTH):
+        if not isinstance(schema, dict):
+            return {}
+        if "$ref" not in schema:
+            return schema
+        schema = _target(schema["$ref"], root)
+    raise UsageError("The schema's $ref leads back to itself. Point it at a definition.")
 
 
-def _target(reference: str, root: Schema) -> Schema:
-    node: Any = root if reference.startswith("#") else None
-    for part in reference.split("/")[1:]:
+def _target(reference: str, root: Schema) -> Schema | bool:
+    start, *parts = unquote(reference).split("/")
+    node: Any = root if start == "#" else None
+    for part in parts:
+        node = {str(index): item for index, item in enumerate(node)} if isinstance(node, list) else node
         node = node.get(part.replace("~1", "/").replace("~0", "~")) if isinstance(node, dict) else None
-    if not isinstance(node, dict):
+    if not isinstance(node, dict | bool):
         raise UsageError(f"The schema's $ref {reference!r} points at nothing in it. Use '#/$defs/NAME'.")
     return node
 
@@ -74,7 +84,13 @@ def compact(schema: Any) -> Any:
         return [compact(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    return {key: compact(value) for key, value in schema.items() if key != "title" or not isinstance(value, str)}
+    kept = {}
+    for key, value in schema.items():
+        if key in ("properties", "$defs"):  # their keys are names, which may be "title" or "default"
+            kept[key] = {name: compact(part) for name, part in value.items()}
+        elif key != "title":
+            kept[key] = value if key in ("default", "const", "enum", "examples") else compact(value)
+    return kept
 
 
 def sketch(schema: Any, root: Schema, depth: int = 4) -> str:
@@ -93,16 +109,23 @@ def sketch(schema: Any, root: Schema, depth: int = 4) -> str:
     return _SHORT_TYPES.get(kind, kind)
 
 
-def coerce(value: Any, schema: Any) -> Any:
+def coerce(value: Any, schema: Any, root: Schema) -> Any:
     """Mends the types that models mix up: `"40"` for 40, 40 for `"40"`, a list written as a string."""
-    if not isinstance(schema, dict):
-        return value
-    kinds = {str(branch.get("type")) for branch in alternatives(schema) or [schema] if isinstance(branch, dict)}
+    schema = resolve(schema, root)
+    branches = [resolve(branch, root) for branch in alternatives(schema)] or [schema]
+    kinds = {str(branch.get("type")) for branch in branches}
     if kinds - {"null"} == {"string"}:
         return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
     if isinstance(value, str) and not kinds & {"string", "None"}:
         try:
-            return json.loads(value.lower() if "boolean" in kinds else value)
-        except ValueError:
+            value = json.loads(value.lower() if "boolean" in kinds else value)
+        except (ValueError, RecursionError):
             return value
+    if isinstance(value, float) and value.is_integer() and "integer" in kinds:
+        return int(value)
+    shape, *others = [branch for branch in branches if branch.get("type") != "null"] or branches
+    if isinstance(value, list) and "items" in shape and not others:
+        return [coerce(item, shape["items"], root) for item in value]
+    if isinstance(value, dict) and "properties" in shape and not others:
+        return {name: coerce(item, shape["properties"].get(name), root) for name, item in value.items()}
     return value

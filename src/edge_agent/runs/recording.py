@@ -1,23 +1,28 @@
 """Logging a run as it goes, and carrying one on."""
 
-import hashlib
 import os
-import secrets
 import time
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from ..agent import ReActAgent
-from ..errors import ToolError
+from ..errors import ToolError, UsageError
 from ..events import Change, Error, Event, Observation, Progress, Start, Step, Token, from_dict, to_dict
-from ..tools.writing import TEMPORARY_NAME, Write, WriteWatcher, locked, watching
+from ..keys import redact
+from ..tools.table import FILE_WRITERS
+from ..tools.workspace import TEMPORARY_NAME
+from ..tools.writing import Write, WriteWatcher, locked, watching
 from ..typed_answer import AnswerType
 from . import store
-from .store import Run, RunConflict
+from .store import Run, RunConflict, digest
+
+_CUT_SHORT = (
+    "ERROR: the run was interrupted during this call, which may have had its effect. Check before repeating it."
+)
 
 
 def record(
@@ -25,7 +30,7 @@ def record(
 ) -> Generator[Event, None, None]:
     """`agent.stream(task, **options)`, logged so that it can be shown, resumed and undone.
 
-    `settings` is JSON data from which the caller can build the same agent again. It must hold no key.
+    `settings` is JSON data from which the caller can build the same agent again. Its `api_key` is left out.
     """
     with closing(agent.stream(task, **options)) as events:
         start = next(events)
@@ -33,35 +38,41 @@ def record(
             yield start
             return
         output = options.get("output")
-        kept = {**options, "output": None if output is None else AnswerType(output).schema, "settings": settings or {}}
+        kept = {
+            "output": None if output is None else AnswerType(output).schema,
+            "context": options.get("context"),
+            "history": list(options.get("history", ())),
+            "settings": {name: value for name, value in (settings or {}).items() if name != "api_key"},
+        }
         try:
             folder = _create(start, kept)
         except OSError as error:
             yield Error(message=_unwritable(error))
             return
         with store.appending(folder) as log:
-            yield from _logged(start, events, folder, log)
+            yield from _logged(start, events, _Journal(agent.tools.root, folder, log))
 
 
 def resume(agent: ReActAgent, run: Run) -> Generator[Event, None, None]:
     """Carries a run on with a fresh step budget, in the same log."""
+    if str(agent.tools.root) != run.root:
+        raise UsageError(f"Run {run.id} worked in {run.root}, so it cannot go on in {agent.tools.root}.")
     with store.appending(run.folder) as log:
         run = store.read_run(run.folder)
         if run.status in ("answered", "undone"):
             raise RunConflict(f"Run {run.id} is already {run.status}, so there is nothing to resume. Start a new run.")
-        store.end_torn_line(run.folder, log)
         remove_temporaries(run)
         done = [event for event in run.events if isinstance(event, Observation)]
-        if unreported := _unreported_write(run):
-            store.append(log, {"event": to_dict(unreported)})
+        if unreported := _unreported_step(agent, run):
+            try:
+                store.append(log, {"event": to_dict(unreported)})
+            except OSError as error:
+                yield Error(message=_unwritable(error))
+                return
             done.append(unreported)
         options = {name: run.options[name] for name in ("output", "context", "history") if run.options.get(name)}
         with closing(agent.stream(run.task, done=done, **options)) as events:
-            yield from _logged(next(events), events, run.folder, log)
-
-
-def digest(data: bytes | None) -> str | None:
-    return None if data is None else hashlib.sha256(data).hexdigest()
+            yield from _logged(next(events), events, _Journal(agent.tools.root, run.folder, log))
 
 
 def remove_temporaries(run: Run) -> None:
@@ -75,50 +86,64 @@ def remove_temporaries(run: Run) -> None:
 class _Journal(WriteWatcher):
     """Saves a file's bytes before the file is touched. If that fails, so does the write."""
 
-    def __init__(self, folder: Path, log: BinaryIO) -> None:
-        self._folder, self._log = folder, log
+    def __init__(self, root: Path, folder: Path, log: BinaryIO) -> None:
+        self._root, self.folder, self.log = root, folder, log
+        self._written: set[Path] = set()  # undo needs only a file's first version
 
     def before(self, write: Write) -> None:
+        if not self._is_ours(write):
+            return
         entry = {"path": write.path, "before": digest(write.before), "after": digest(write.after)}
         try:
-            if write.before is not None and not (self._folder / str(entry["before"])).exists():
-                with open(self._folder / "partial", "wb", opener=store.open_private) as copy:
-                    copy.write(write.before)
-                    copy.flush()
-                    os.fsync(copy.fileno())
-                os.replace(copy.name, self._folder / str(entry["before"]))
+            if write.before is not None and write.real not in self._written:
+                self._save(write.before, self.folder / str(entry["before"]))
             store.append(
-                self._log, {"write": {**entry, "new_folders": write.new_folders, "change": asdict(write.change)}}
+                self.log, {"write": {**entry, "new_folders": write.new_folders, "change": asdict(write.change)}}
             )
-            os.fsync(self._log.fileno())
+            os.fsync(self.log.fileno())
         except OSError as error:
             raise ToolError(f"the undo record could not be saved ({error.strerror}), so nothing was changed.") from None
 
     def after(self, write: Write) -> None:
-        store.append(self._log, {"written": write.path})
+        if self._is_ours(write):
+            self._written.add(write.real)
+            with suppress(OSError):  # the file has changed, so the tool must not report a failure
+                store.append(self.log, {"written": write.path})
+
+    def _is_ours(self, write: Write) -> bool:
+        """A tool may drive other `Tools`, in another folder."""
+        return self._root / write.path == write.real
+
+    def _save(self, content: bytes, copy: Path) -> None:
+        partial = self.folder / "partial"
+        try:
+            with open(partial, "wb", opener=store.open_private) as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(copy)
+        finally:
+            partial.unlink(missing_ok=True)  # on a full disk, the log needs the room
 
 
 def _create(start: Start, options: dict[str, Any]) -> Path:
     store.prune()
     now = datetime.now(timezone.utc)
-    name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond:05x}{secrets.token_hex(2)[:3]}"
+    name = f"{now:%Y%m%d-%H%M%S}-{now.microsecond:05x}{os.urandom(2).hex()[:3]}"
     draft = store.runs_folder() / f".{name}"  # unseen until it has its first line
     draft.mkdir(0o700)
-    head = {"format": store.FORMAT, "task": start.task, "root": start.root, "started": time.time(), "options": options}
+    head = {"format": store.FORMAT, "task": start.task, "root": start.root, "started": time.time()}
     with store.appending(draft) as log:
-        store.append(log, head)
+        store.append(log, {**head, "options": _masked(options)})
     return draft.rename(store.runs_folder() / name)
 
 
-def _logged(
-    first: Event, events: Generator[Event, None, None], folder: Path, log: BinaryIO
-) -> Generator[Event, None, None]:
-    journal = _Journal(folder, log)
-    event: Event | None = replace(first, run_id=folder.name) if isinstance(first, Start) else first
+def _logged(first: Event, events: Generator[Event, None, None], journal: _Journal) -> Generator[Event, None, None]:
+    event: Event | None = replace(first, run_id=journal.folder.name) if isinstance(first, Start) else first
     while event is not None:
         try:
             if not isinstance(event, Token | Progress):
-                store.append(log, {"event": to_dict(event)})
+                store.append(journal.log, {"event": _masked(to_dict(event))})
         except OSError as error:
             yield Error(message=_unwritable(error))
             return
@@ -127,31 +152,34 @@ def _logged(
             event = next(events, None)
 
 
-def _unreported_write(run: Run) -> Observation | None:
-    """The last step, if it changed a file and the run was killed before it could say so."""
-    step = None
-    changes: list[Change] = []
-    for index, entry in enumerate(run.records):
-        event = from_dict(entry["event"]) if "event" in entry else None
-        if isinstance(event, Step | Observation):
-            step, changes = event, []
-        elif "write" in entry and was_made(run, index):
-            changes.append(Change(**entry["write"]["change"]))
-    if not isinstance(step, Step) or not changes:
+def _masked(data: Any) -> Any:
+    """JSON data without the keys that we know of. They are looked up once, unless one is there."""
+    texts: list[str] = []
+    _with_texts(data, texts.append)
+    whole = "\n".join(texts)
+    return data if redact(whole) == whole else _with_texts(data, redact)
+
+
+def _with_texts(data: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(data, dict):
+        return {_with_texts(name, change): _with_texts(value, change) for name, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_with_texts(item, change) for item in data]
+    return change(data) if isinstance(data, str) else data
+
+
+def _unreported_step(agent: ReActAgent, run: Run) -> Observation | None:
+    """The last step, if it changed something, or may have, and the run was killed before it could say so."""
+    logged = [index for index, record in enumerate(run.records) if "event" in record]
+    if not logged or run.records[logged[-1]]["event"]["type"] != Step.type:
         return None
-    text = f"Changed {', '.join(change.path for change in changes)}."
-    return Observation(n=step.n, text=text, action=step.action, input=step.input, changes=changes, tokens=step.tokens)
-
-
-def was_made(run: Run, index: int) -> bool:
-    """Whether the write announced at this record reached the file."""
-    write, following = run.records[index]["write"], run.records[index + 1 : index + 2]
-    if following and ("written" in following[0] or "write" in following[0]):
-        return "written" in following[0]
-    if following and following[0].get("event", {}).get("type") == "observation":
-        return write["change"] in following[0]["event"]["changes"]
-    path = Path(run.root) / write["path"]  # the run was killed around this write, so the file must tell
-    return not following and path.is_file() and digest(path.read_bytes()) != write["before"]
+    step = cast(Step, from_dict(run.records[logged[-1]]["event"]))
+    changes = [Change(**write["change"]) for write in run.writes_made(since=logged[-1])]
+    facts: dict[str, Any] = {"n": step.n, "action": step.action, "input": step.input, "tokens": step.tokens}
+    if step.action not in FILE_WRITERS and any(s.name == step.action and not s.read_only for s in agent.tools.specs):
+        return Observation(text=_CUT_SHORT, error=True, changes=changes, **facts)
+    names = ", ".join(change.path for change in changes)
+    return Observation(text=f"Changed {names}.", changes=changes, **facts) if changes else None
 
 
 def _unwritable(error: OSError) -> str:

@@ -1,6 +1,7 @@
 """Run logs on disk. docs/formats.md describes them."""
 
 import fcntl
+import hashlib
 import json
 import os
 import re
@@ -9,18 +10,21 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
 from ..errors import EdgeAgentError, UsageError
-from ..events import Error, Event, Final, from_dict
+from ..events import Event, from_dict
 from ..folders import state_folder
+from ..tools.limits import MAX_EDIT_BYTES
 
 FORMAT = 1
 LOG_NAME = "log.jsonl"
 MAX_RUNS = 1000
 MAX_BYTES = 500_000_000
 _PRUNE_EVERY_SECONDS = 10
+_DRAFT_SECONDS = 3600
 _VALID_ID = re.compile(r"[0-9a-f-]{1,40}")
 
 
@@ -43,12 +47,16 @@ class Run:
 
     @property
     def events(self) -> list[Event]:
-        return [from_dict(record["event"]) for record in self.records if "event" in record]
+        """Those of a type that this version does not know are left out."""
+        events = []
+        for record in self.records:
+            with suppress(KeyError, ValueError):
+                events.append(from_dict(record["event"]))
+        return events
 
     @property
     def changed(self) -> list[str]:
-        changes = (change for record in self.records for change in record.get("event", {}).get("changes", ()))
-        return list(dict.fromkeys(change["path"] for change in changes))
+        return list(dict.fromkeys(write["path"] for write in self.writes_made()))
 
     @property
     def status(self) -> str:
@@ -56,10 +64,38 @@ class Run:
         last = self.records[-1] if self.records else {}
         if "undone" in last:
             return "undone"
-        event = from_dict(last["event"]) if "event" in last else None
-        if isinstance(event, Final):
-            return "unfinished" if event.exhausted or event.change_missing else "answered"
-        return "failed" if isinstance(event, Error) else "running" if _is_open(self.folder) else "interrupted"
+        event = last.get("event", {})
+        if event.get("type") == "final":
+            return "unfinished" if event.get("exhausted") or event.get("change_missing") else "answered"
+        return "failed" if event.get("type") == "error" else "running" if _is_open(self.folder) else "interrupted"
+
+    def writes_made(self, since: int = 0) -> Iterator[dict[str, Any]]:
+        """Of the writes announced from that record on, those that reached their file."""
+        for record, following in pairwise([*self.records[since:], None]):
+            if not (write := record and record.get("write")):
+                continue
+            if following is None:  # the run was killed around this write, so the file must tell
+                made = file_state(Path(self.root) / write["path"]) not in (write["before"], None)
+            else:  # a full disk may have kept out the confirmation
+                changes = following.get("event", {}).get("changes", ())
+                made = "written" in following or any(change["path"] == write["path"] for change in changes)
+            if made:
+                yield write
+
+
+def digest(data: bytes | None) -> str | None:
+    return None if data is None else hashlib.sha256(data).hexdigest()
+
+
+def file_state(path: Path) -> str | None:
+    """A file's digest, or None if there is no such file. Whatever else is there equals no digest."""
+    if os.path.realpath(path) == str(path):
+        if not os.path.lexists(path):
+            return None
+        with suppress(OSError):
+            if path.is_file() and path.stat().st_size <= MAX_EDIT_BYTES:
+                return digest(path.read_bytes())
+    return "not a file that a run could have left"
 
 
 def runs_folder() -> Path:
@@ -67,25 +103,42 @@ def runs_folder() -> Path:
 
 
 def read_run(folder: Path) -> Run:
-    records = []
-    for line in (folder / LOG_NAME).read_bytes().split(b"\n"):
-        with suppress(ValueError):  # a kill or a full disk can tear a line
-            records.append(json.loads(line))
-    head = records[0] if records and isinstance(records[0], dict) else {}
-    if "format" not in head:
-        raise EdgeAgentError(f"The log of run {folder.name} is damaged. Delete {folder}.")
-    if head["format"] > FORMAT:
+    with open(folder / LOG_NAME, "rb") as log:
+        head = _head(folder, log)
+        records = list(filter(None, map(_record, log)))
+    return Run(folder.name, head["task"], head["root"], head["started"], head["options"], records)
+
+
+def _head(folder: Path, log: BinaryIO) -> dict[str, Any]:
+    head = _record(log.readline())
+    if isinstance(head.get("format"), int) and head["format"] > FORMAT:
         raise EdgeAgentError(f"Run {folder.name} was logged by a newer edge-agent. Upgrade to open it.")
-    return Run(folder.name, head["task"], head["root"], head["started"], head["options"], records[1:])
+    if head.get("format") != FORMAT or not head.keys() >= {"task", "root", "started", "options"}:
+        raise EdgeAgentError(f"The log of run {folder.name} is damaged. Delete {folder}.")
+    return head
+
+
+def _record(line: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except ValueError:  # a kill can tear a line
+        return {}
+    return record if isinstance(record, dict) else {}
 
 
 def list_runs(root: str | os.PathLike[str] | None = None) -> Iterator[Run]:
     """Newest first; with `root`, only the runs in that workspace."""
+    runs, wanted = runs_folder(), None if root is None else _real(root)
     for name in _ids():
         with suppress(OSError, EdgeAgentError):
-            run = read_run(runs_folder() / name)
-            if root is None or run.root == os.path.realpath(root):
-                yield run
+            with open(runs / name / LOG_NAME, "rb") as log:
+                ran_in = _head(runs / name, log)["root"]
+            if wanted in (None, ran_in):
+                yield read_run(runs / name)
+
+
+def _real(root: str | os.PathLike[str]) -> str:
+    return os.path.realpath(os.path.expanduser(root))
 
 
 def find_run(run_id: str | None, root: str | os.PathLike[str] = ".") -> Run:
@@ -93,7 +146,7 @@ def find_run(run_id: str | None, root: str | os.PathLike[str] = ".") -> Run:
     if run_id is None:
         for run in list_runs(root):
             return run
-        raise UsageError(f"No run is logged for {os.path.realpath(root)}. Name its folder with --dir, or give an ID.")
+        raise UsageError(f"No run is logged for {_real(root)}. Name its folder with --dir, or give an ID.")
     names = [name for name in _ids() if run_id and name.endswith(run_id)]
     if len(names) != 1:
         raise UsageError(f"{'Several runs have' if names else 'No run has'} the ID {run_id!r}. See `edge-agent runs`.")
@@ -103,7 +156,9 @@ def find_run(run_id: str | None, root: str | os.PathLike[str] = ".") -> Run:
 @contextmanager
 def appending(folder: Path) -> Iterator[BinaryIO]:
     """The log, locked for as long as a run, a resume or an undo is at work on it."""
-    with open(folder / LOG_NAME, "ab", buffering=0, opener=open_private) as log:
+    if not folder.is_dir():
+        raise RunConflict(f"The log of run {folder.name} has been deleted.")
+    with open(folder / LOG_NAME, "a+b", buffering=0, opener=open_private) as log:
         for _ in range(20):  # a reader holds the lock for an instant
             with suppress(BlockingIOError):
                 fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -116,13 +171,11 @@ def appending(folder: Path) -> Iterator[BinaryIO]:
 
 def append(log: BinaryIO, record: dict[str, Any]) -> None:
     line = json.dumps(record, default=str).encode() + b"\n"
+    size = log.seek(0, os.SEEK_END)
+    if size and os.pread(log.fileno(), 1, size - 1) != b"\n":  # torn by a kill or a full disk
+        line = b"\n" + line
     while line:
         line = line[log.write(line) :]
-
-
-def end_torn_line(folder: Path, log: BinaryIO) -> None:
-    if not (folder / LOG_NAME).read_bytes().endswith(b"\n"):
-        log.write(b"\n")
 
 
 def open_private(path: str, flags: int) -> int:
@@ -136,12 +189,16 @@ def prune() -> None:
         if abs(time.time() - marker.stat().st_mtime) < _PRUNE_EVERY_SECONDS:
             return
     marker.touch(0o600)
+    for draft in runs_folder().glob(".[0-9]*"):  # of a run that was killed as it began
+        with suppress(OSError):
+            if time.time() - draft.stat().st_mtime > _DRAFT_SECONDS:
+                shutil.rmtree(draft)
     used = 0
     for count, name in enumerate(_ids(), 1):
         folder = runs_folder() / name
         with suppress(OSError), os.scandir(folder) as files:
             used += sum(file.stat().st_size for file in files)
-            if count > 1 and (count > MAX_RUNS or used > MAX_BYTES) and not _is_open(folder):
+            if count > 1 and (count >= MAX_RUNS or used > MAX_BYTES) and not _is_open(folder):
                 shutil.rmtree(folder)
 
 

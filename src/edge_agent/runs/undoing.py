@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ..tools.writing import locked, swap_in
 from . import store
-from .recording import digest, remove_temporaries, was_made
-from .store import Run, RunConflict
+from .recording import remove_temporaries
+from .store import Run, RunConflict, digest, file_state
 
 
 def undo(run: Run) -> list[str]:
@@ -18,44 +18,69 @@ def undo(run: Run) -> list[str]:
         if run.status == "undone":
             raise RunConflict(f"Run {run.id} is already undone.")
         root = Path(run.root)
-        announced = [(index, record["write"]) for index, record in enumerate(run.records) if "write" in record]
-        originals: dict[str, str | None] = {}
-        latest: dict[str, str] = {}
-        changed_since = []
-        for write in (write for index, write in announced if was_made(run, index)):
-            originals.setdefault(write["path"], write["before"])
-            if latest.get(write["path"], write["before"]) != write["before"]:
-                changed_since.append(write["path"])  # between two of the run's own writes
-            latest[write["path"]] = write["after"]
+        states = _first_and_last_states(run)
         # A file that is back as it was needs nothing, so an undo that was interrupted can be run again.
-        changed_since += [path for path in latest if _state(root / path) not in (latest[path], originals[path])]
-        if changed_since:
-            names = ", ".join(dict.fromkeys(changed_since))
-            raise RunConflict(f"Nothing was undone: {names} changed since the run. Undo those later changes first.")
-        contents = {path: (run.folder / name).read_bytes() if name else None for path, name in originals.items()}
-        remove_temporaries(run)
-        for path, content in contents.items():
-            if _state(root / path) != originals[path]:
-                _restore(root / path, content)
-        for _, write in reversed(announced):
-            for folder in write["new_folders"]:
-                with suppress(OSError):  # it holds something else by now
-                    (root / folder).rmdir()
-        if originals:
-            store.end_torn_line(run.folder, log)
-            store.append(log, {"undone": time.time()})
-        return list(originals)
+        due = {
+            path: _saved(run, path, first) for path, (first, _) in states.items() if file_state(root / path) != first
+        }
+        if closed := [path for path in due if not os.access((root / path).parent, os.W_OK)]:
+            raise RunConflict(f"Nothing was undone: the folder of {closed[0]} is read-only. Make it writable.")
+        try:
+            remove_temporaries(run)
+            for path, content in due.items():
+                _restore(root / path, content, expected=states[path][1])
+            _remove_new_folders(run)
+            if states:
+                store.append(log, {"undone": time.time()})
+        except OSError as error:
+            raise RunConflict(
+                f"The undo stopped part of the way ({error.strerror}). Mend that and undo again."
+            ) from None
+        return list(states)
 
 
-def _state(path: Path) -> str | None:
-    if path.resolve() != path or (os.path.lexists(path) and not path.is_file()):
-        return "no longer a plain file"
-    return digest(path.read_bytes()) if path.exists() else None
+def _first_and_last_states(run: Run) -> dict[str, tuple[str | None, str]]:
+    """Of each file that the run changed. Refuses if anyone else has changed one."""
+    states: dict[str, tuple[str | None, str]] = {}
+    mixed = set()
+    for write in run.writes_made():
+        first, last = states.get(write["path"], (write["before"], write["before"]))
+        if last != write["before"]:
+            mixed.add(write["path"])  # changed between two of the run's own writes
+        states[write["path"]] = (first, write["after"])
+    foreign = [
+        path
+        for path, (first, last) in states.items()
+        if file_state(Path(run.root) / path) not in ((first,) if path in mixed else (first, last))
+    ]
+    if foreign:
+        names = ", ".join(foreign)
+        raise RunConflict(f"Nothing was undone: {names} changed since the run. Undo those later changes first.")
+    return states
 
 
-def _restore(path: Path, content: bytes | None) -> None:
+def _saved(run: Run, path: str, name: str | None) -> bytes | None:
+    if name is None:
+        return None
+    with suppress(OSError):
+        if digest(content := (run.folder / name).read_bytes()) == name:
+            return content
+    raise RunConflict(f"Nothing was undone: the saved copy of {path} is missing or damaged.")
+
+
+def _restore(path: Path, content: bytes | None, expected: str) -> None:
     with locked(path.parent):
+        if file_state(path) != expected:
+            raise RunConflict(f"The undo stopped part of the way: {path.name} was changed just now.")
         if content is not None:
             swap_in(path, content)
         else:
             path.unlink()
+
+
+def _remove_new_folders(run: Run) -> None:
+    for record in reversed(run.records):
+        for folder in (Path(run.root) / name for name in record.get("write", {}).get("new_folders", ())):
+            with suppress(OSError):  # it holds something else by now
+                if os.path.realpath(folder) == str(folder):
+                    folder.rmdir()

@@ -1,10 +1,10 @@
 """A time limit on somebody else's function."""
 
 import contextvars
+import inspect
 import signal
 import threading
-from collections.abc import Callable
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 
@@ -13,10 +13,30 @@ class Overdue(BaseException):
 
 
 def call_within(seconds: float, function: Callable[[], Any]) -> Any:
+    """The function's result, awaited if need be. Raises `Overdue`."""
     # An alarm really stops the function, and leaves it in the thread that made its connections.
     if threading.current_thread() is threading.main_thread() and not signal.getitimer(signal.ITIMER_REAL)[0]:
-        return _under_alarm(seconds, function)
-    return _in_thread(seconds, function)
+        result = _under_alarm(seconds, function)
+    else:
+        result = _in_thread(seconds, function)
+    if inspect.iscoroutine(result):  # in a thread, since this one may run a loop already, as a notebook's does
+        return _in_thread(seconds, lambda: _awaited(seconds, result))
+    return result
+
+
+def _awaited(seconds: float, coroutine: Coroutine[Any, Any, Any]) -> Any:
+    import asyncio
+
+    async def bounded() -> Any:
+        task = asyncio.ensure_future(coroutine)
+        if not (await asyncio.wait([task], timeout=seconds))[0]:
+            raise Overdue
+        return task.result()
+
+    try:
+        return asyncio.run(bounded())
+    except asyncio.CancelledError:
+        raise RuntimeError("the tool was cancelled") from None
 
 
 def _under_alarm(seconds: float, function: Callable[[], Any]) -> Any:
@@ -33,6 +53,8 @@ def _under_alarm(seconds: float, function: Callable[[], Any]) -> Any:
 
 
 def _in_thread(seconds: float, function: Callable[[], Any]) -> Any:
+    from concurrent.futures import Future, wait
+
     outcome: Future[Any] = Future()
 
     def work() -> None:

@@ -2,57 +2,98 @@
 
 import difflib
 import re
+from collections.abc import Iterator
+from itertools import islice
 
-_PIECE = re.compile(r"(\s*)(\w+|\S)")  # a token, with the white space before it
-_Piece = tuple[str, str]
+from .limits import MAX_LOOSE_FILE_CHARS, MAX_LOOSE_OLD_CHARS
 
-
-def replace_loosely(text: str, old: str, new: str) -> list[tuple[int, int, str]]:
-    """(start, end, replacement) for up to five places that hold the tokens of `old`."""
-    old_pieces = _PIECE.findall(old.rstrip())
-    if not old_pieces or not all(token in text for token in {token for _, token in old_pieces}):
-        return []
-    # Two words need white space between them; elsewhere it is free.
-    pattern = r"\s*".join(rf"\b{token}\b" if re.match(r"\w", token) else re.escape(token) for _, token in old_pieces)
-    search = re.compile(pattern).search
-    edits: list[tuple[int, int, str]] = []
-    match = search(text)
-    while match and len(edits) < 5:
-        edits.append(_edit(text, match.start(), match.end(), old_pieces, new))
-        match = search(text, match.start() + 1)
-    return edits
+_TOKEN = re.compile(r"\w+|\S")
+_SPACED = frozenset("=,:<>+-*/()[]{}")  # space beside these is a matter of style...
+_JOINING = frozenset("=:<>+*/%!&|^?")  # ...unless the two make one operator
 
 
-def _edit(text: str, start: int, end: int, old: list[_Piece], new_text: str) -> tuple[int, int, str]:
+def loose_places(text: str, old: str) -> Iterator[tuple[int, int]]:
+    """The spans that hold the tokens of `old`, overlapping ones too."""
+    if len(text) > MAX_LOOSE_FILE_CHARS or len(old) > MAX_LOOSE_OLD_CHARS or not (wanted := _TOKEN.findall(old)):
+        return
+    haystack, needle = f" {' '.join(_TOKEN.findall(text))} ", f" {' '.join(wanted)} "
+    firsts, lasts = _TOKEN.finditer(text), islice(_TOKEN.finditer(text), len(wanted) - 1, None)
+    position = 0
+    while (found := haystack.find(needle, position)) >= 0:
+        passed = haystack.count(" ", position, found)
+        yield next(islice(firsts, passed, None)).start(), next(islice(lasts, passed, None)).end()
+        position = found + 1
+
+
+def loose_edit(text: str, start: int, end: int, old: str, new: str) -> tuple[int, int, str]:
+    """(start, end, replacement) for one of the `loose_places`."""
     line_start = text.rfind("\n", 0, start) + 1
     lead = text[line_start:start]
-    if not new_text.strip():
-        whole_lines = not lead.strip() and text[end : end + 1] == "\n"
-        return (line_start, end + 1, "") if whole_lines else (start, end, "")
-    real, new = _PIECE.findall(text[start:end]), _PIECE.findall(new_text.rstrip())
-    indents = {} if lead.strip() else {_indent(old[0][0]): lead}
-    indents |= {
-        _indent(o): _indent(r) for (o, _), (r, _) in zip(old[1:], real[1:], strict=True) if "\n" in o and "\n" in r
-    }
-    pieces: list[_Piece] = []
-    for kind, old_from, old_to, new_from, new_to in difflib.SequenceMatcher(None, old, new).get_opcodes():
-        if kind == "equal":
-            pieces += real[old_from:old_to]
-            continue
-        for offset, (space, token) in enumerate(new[new_from:new_to]):
-            in_place = 0 < old_from + offset < old_to and old[old_from + offset][0] == space
-            pieces.append((real[old_from + offset][0] if in_place else _reindented(space, indents), token))
-    return start, end, "".join(space + token for space, token in pieces).lstrip()
+    if not new.strip():
+        rest = re.compile(r"[ \t]*(?:\n|\Z)").match(text, end)
+        return (line_start, rest.end(), "") if rest and not lead.strip() else (start, end, "")
+    old_tokens, new_tokens = _TOKEN.findall(old), _TOKEN.findall(new)
+    # Gap i is the white space before token i.
+    real_gaps, old_gaps, new_gaps = (_TOKEN.split(part)[:-1] for part in (text[start:end], old, new))
+    indents = _indents(None if lead.strip() else lead, real_gaps, old_gaps, new)
+    blocks = difflib.SequenceMatcher(None, old_tokens, new_tokens).get_matching_blocks()
+    kept = {new_at + step: old_at + step for old_at, new_at, size in blocks for step in range(size)}
+    pieces, unused = [new_tokens[0]], set(range(1, len(old_tokens)))
+    for index in range(1, len(new_tokens)):
+        left, right, gap = new_tokens[index - 1], new_tokens[index], new_gaps[index]
+        after_left, before_right = kept.get(index - 1, -2) + 1, kept.get(index, -1)
+        spacing = _reindented(gap, indents)
+        for source, stays, comes in ((after_left, left, right), (before_right, right, left)):
+            if source in unused and old_gaps[source] == gap:
+                still_apart = bool(gap and real_gaps[source])
+                if after_left == before_right or still_apart or (stays in _SPACED and comes not in _JOINING):
+                    spacing = real_gaps[source]
+                    unused.remove(source)
+                    break
+        pieces += [spacing, right]
+    old_indent, new_indent = _indent(old_gaps[0]), _indent(new_gaps[0])
+    if old_indent and new_indent and old_indent != new_indent and not lead.strip():
+        return line_start, end, _reindented("\n" + new_indent, indents)[1:] + "".join(pieces)
+    return start, end, "".join(pieces)
 
 
-def _indent(space: str) -> str:
-    return space.rpartition("\n")[2]
+def _indent(gap: str) -> str:
+    return gap.rpartition("\n")[2]
 
 
-def _reindented(space: str, indents: dict[str, str]) -> str:
-    """Shifts a new line as the model's version of the old lines would have to be shifted."""
-    known = [indent for indent in indents if _indent(space).startswith(indent)]
-    if "\n" not in space or not known:
-        return space
-    longest = max(known, key=len)
-    return space.rpartition("\n")[0] + "\n" + indents[longest] + _indent(space).removeprefix(longest)
+def _indents(lead: str | None, real_gaps: list[str], old_gaps: list[str], new: str) -> dict[str, str]:
+    """The file's indentation for each of the model's. Models often leave out that of their first line alone."""
+    gaps = zip(old_gaps[1:], real_gaps[1:], strict=True)
+    later = {_indent(old): _indent(real) for old, real in gaps if "\n" in old and "\n" in real}
+    if lead is None:
+        return later
+    lines = [line for line in new.split("\n") if line.strip()]
+    old_first, (new_first, *others) = _indent(old_gaps[0]), [line.removesuffix(line.lstrip()) for line in lines]
+    if lead and new_first == lead and not old_first:
+        return {}
+    if old_first and (new_first or later):
+        return {old_first: lead} | later
+    if later:
+        return later if all(old == real for old, real in later.items()) else {"": lead} | later
+    opens_block = lines[0].rstrip().endswith((":", "{", "(", "[")) and others[:1] == [lead]
+    as_in_file = not new_first and not opens_block and all(indent.startswith(lead) for indent in others)
+    return {} if as_in_file else {new_first: lead}
+
+
+def _reindented(gap: str, indents: dict[str, str]) -> str:
+    """Moves a new line as the model's version of the old lines has to be moved, in the file's own step."""
+    if "\n" not in gap or not indents:
+        return gap
+    own = _indent(gap)
+    nearest = min(indents, key=lambda known: abs(len(known) - len(own)))
+    low, high = min(indents, key=len), max(indents, key=len)
+    unit = (indents[high] or own or " ")[0]
+    if len(high) > len(low) and len(indents[high]) > len(indents[low]):
+        scale = (len(indents[high]) - len(indents[low])) / (len(high) - len(low))
+    elif unit == (own or high or unit)[0]:
+        scale = 1
+    else:  # tabs against spaces
+        scale = len(indents[high]) / len(high) if high else 0.25 if unit == "\t" else 4
+    shift = round((len(own) - len(nearest)) * scale)
+    real = indents[nearest] + unit * shift if shift >= 0 else indents[nearest][:shift]
+    return gap.removesuffix(own) + real

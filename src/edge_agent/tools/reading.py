@@ -1,12 +1,15 @@
 """`read_file`: a range of numbered lines, without loading the file."""
 
+import io
 import os
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..errors import ToolError
 from .limits import BODY_CHARS, MAX_LINE_CHARS
+from .secrets import HEAD_BYTES
 from .workspace import Workspace
 
+BOM = b"\xef\xbb\xbf"
 _BLOCK = 1 << 20
 _COUNT_LINES_UP_TO_BYTES = 50_000_000
 
@@ -16,6 +19,18 @@ def decode(data: bytes) -> str:
     return data.decode("utf-8-sig", errors="replace")
 
 
+def ends_lines_with_cr(data: bytes) -> bool:
+    """As some spreadsheets on a Mac save text. Elsewhere a lone CR is part of its line, as it is for git."""
+    return data.find(b"\n", 0, HEAD_BYTES) < 0 and b"\r" in data[: HEAD_BYTES - 1]
+
+
+class _CrAsLf(io.FileIO):
+    def readinto(self, buffer: Any) -> int:
+        data = self.read(len(buffer)).replace(b"\r", b"\n")
+        buffer[: len(data)] = data
+        return len(data)
+
+
 def read_lines(workspace: Workspace, path: str, start: int, end: int | None) -> str:
     start = max(start, 1)
     if end is not None and end < 0:
@@ -23,6 +38,9 @@ def read_lines(workspace: Workspace, path: str, start: int, end: int | None) -> 
     if end is not None and end < start:
         raise ToolError(f"end ({end}) is before start ({start}).")
     with workspace.open_text(path) as file:
+        if ends_lines_with_cr(file.read(HEAD_BYTES)):
+            file = io.BufferedReader(_CrAsLf(file.fileno(), closefd=False))
+        file.seek(0)
         skipped = _skip_lines(file, start - 1)
         lines: list[str] = []
         room = BODY_CHARS
@@ -47,15 +65,17 @@ def read_lines(workspace: Workspace, path: str, start: int, end: int | None) -> 
 
 
 def _next_line(file: BinaryIO) -> str | None:
-    data = file.readline(MAX_LINE_CHARS)
+    start = file.tell()
+    data = file.readline(MAX_LINE_CHARS + len("\r\n"))
     if not data:
         return None
-    position = file.tell()
+    line = data.removesuffix(b"\n").removesuffix(b"\r")
+    if len(line) <= MAX_LINE_CHARS:
+        return decode(line)
     if not data.endswith(b"\n"):
         _skip_lines(file, 1)
-    cut = file.tell() - position
-    text = decode(data).removesuffix("\n").removesuffix("\r")
-    return text + (f" [line cut, {cut} more bytes: find the rest with grep]" if cut > 2 else "")
+    cut = file.tell() - start - MAX_LINE_CHARS
+    return f"{decode(line[:MAX_LINE_CHARS])} [line cut, {cut} more bytes: find the rest with grep]"
 
 
 def _skip_lines(file: BinaryIO, count: int) -> int:

@@ -4,31 +4,26 @@ import fnmatch
 import os
 import re
 import time
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from itertools import islice
-from typing import NamedTuple
+from functools import cache
+from itertools import islice, product
 
 from ..errors import ToolError
 from .limits import BODY_CHARS, MAX_HIT_CHARS, MAX_PATTERN_CHARS, MAX_SEARCH_SECONDS, MAX_TREE_FILES
-from .reading import decode
+from .reading import BOM, decode, ends_lines_with_cr
 from .secrets import HEAD_BYTES
 from .workspace import Workspace
 
 _FIRST_BLOCK = 1 << 16  # most files fit, and a small buffer is cheaper to allocate
 _BLOCK = 1 << 22
-_BOM = b"\xef\xbb\xbf"
+_GREP_BLOCK = 1 << 18  # the time is checked between blocks
+_LONGEST_LINE = 1 << 22  # a longer one is searched in pieces
+_MAX_REGEX_WORK = 10**9  # states times bytes, in one block: RE2 is linear, but cannot be interrupted
+_MAX_GLOBS = 100
 
 Finder = Callable[[bytes, int], int]  # like `bytes.find`
-
-
-class Hit(NamedTuple):
-    path: str
-    line: int
-    text: str
-
-    def __str__(self) -> str:
-        return f"{self.path}:{self.line}: {self.text}"
 
 
 class _TooLarge(Exception):
@@ -38,15 +33,15 @@ class _TooLarge(Exception):
 def grep(workspace: Workspace, pattern: str, path: str, is_regex: bool) -> str:
     _check_pattern(pattern)
     find = _regex_finder(pattern) if is_regex else _literal_finder(pattern)
+    deadline = time.monotonic() + MAX_SEARCH_SECONDS
     if re.search(r"[*?]", path) and not os.path.exists(workspace.resolve(path)):
-        paths: Iterable[str] = filter(_glob_matcher(path, ""), _bounded(workspace.files()))
+        paths: Iterable[str] = filter(_glob_matcher(path, ""), _bounded(workspace.files(), deadline))
     elif (target := workspace.existing(path)).is_dir():
-        paths = _bounded(workspace.files(target))
+        paths = _bounded(workspace.files(target), deadline)
     else:
         workspace.open_text(path).close()  # says why, if it cannot be searched
         paths = [workspace.relative(target)]
-    deadline = time.monotonic() + MAX_SEARCH_SECONDS
-    hits = (str(hit) for file in paths for hit in _hits(workspace, file, find, deadline))
+    hits = (hit for file in paths for hit in _hits(workspace, file, find, deadline))
     hint = " For a regex, set is_regex." if not is_regex and re.search(r"\.\*|\\[wdsb]|\||^\^", pattern) else ""
     return _listing(hits, "Narrow the pattern or the path.") or f"No matches for {pattern!r}.{hint}"
 
@@ -59,11 +54,12 @@ def search_files(workspace: Workspace, glob: str, folder: str) -> str:
     if glob.startswith("/") or ".." in glob.split("/"):
         raise ToolError("glob must stay inside the workspace: give it relative to dir.")
     prefix = "" if target == workspace.root else workspace.relative(target) + "/"
-    paths = filter(_glob_matcher(glob, prefix), _bounded(workspace.files(target)))
+    files = _bounded(workspace.files(target), time.monotonic() + MAX_SEARCH_SECONDS)
+    paths = filter(_glob_matcher(glob, prefix), files)
     return _listing(paths, "Narrow the glob or the dir.") or f"No files match {glob!r}."
 
 
-def text_blocks(workspace: Workspace, path: str) -> Iterator[bytes]:
+def text_blocks(workspace: Workspace, path: str, size: int = _BLOCK) -> Iterator[bytes]:
     """A listed file in blocks of whole lines, with LF endings. Nothing for a binary, a key or an unreadable file."""
     with suppress(OSError):
         descriptor = os.open(f"{workspace.root}/{path}", os.O_RDONLY | os.O_NONBLOCK)
@@ -71,20 +67,22 @@ def text_blocks(workspace: Workspace, path: str) -> Iterator[bytes]:
             block = os.read(descriptor, _FIRST_BLOCK)
             if not workspace.is_readable_text(block[:HEAD_BYTES]):
                 return
-            if len(block) < _FIRST_BLOCK:
-                yield _with_lf(block.removeprefix(_BOM))
-                return
-            with open(descriptor, "rb", closefd=False) as file:
-                block = block.removeprefix(_BOM)
-                while block:
-                    yield _with_lf(block + file.readline(_BLOCK))
-                    block = file.read(_BLOCK)
+            ending = b"\r" if b"\r" in block and ends_lines_with_cr(block) else b"\n"
+            more = len(block) == _FIRST_BLOCK and os.read(descriptor, size)
+            block = block.removeprefix(BOM)
+            while more:
+                block += more
+                if end := block.rfind(ending) + 1 or len(block) * (len(block) > _LONGEST_LINE):
+                    yield _with_lf(block[:end], ending)
+                    block = block[end:]
+                more = os.read(descriptor, size)
+            yield _with_lf(block, ending)
         finally:
             os.close(descriptor)
 
 
-def _with_lf(block: bytes) -> bytes:
-    return block.replace(b"\r\n", b"\n") if b"\r" in block else block
+def _with_lf(block: bytes, ending: bytes) -> bytes:
+    return block.replace(b"\r\n", b"\n").replace(ending, b"\n") if b"\r" in block else block
 
 
 def hit_text(block: bytes, position: int) -> str:
@@ -99,25 +97,32 @@ def hit_text(block: bytes, position: int) -> str:
     return "…" * (first > start) + decode(block[first:last]) + "…" * (last < end)
 
 
-def _hits(workspace: Workspace, path: str, find: Finder, deadline: float) -> Iterator[Hit]:
+def _hits(workspace: Workspace, path: str, find: Finder, deadline: float) -> Iterator[str]:
     line, previous, counted = 1, b"", 0
-    for block in text_blocks(workspace, path):
-        if time.monotonic() > deadline:
-            raise _TooLarge(f"the search stopped after {MAX_SEARCH_SECONDS} seconds")
-        line += previous.count(b"\n", counted)  # put off until now, since most files have one block and no hit
+    for block in text_blocks(workspace, path, _GREP_BLOCK):
+        if previous:  # put off until now, since most files have one block and no hit
+            line += previous.count(b"\n", counted)
+            _check_time(deadline)
         previous, counted, position = block, 0, find(block, 0)
         while 0 <= position < len(block):
             line += block.count(b"\n", counted, position)
             counted = position
-            yield Hit(path, line, hit_text(block, position))
+            yield f"{path}:{line}: {hit_text(block, position)}"
             end = block.find(b"\n", position)
             position = -1 if end < 0 else find(block, end + 1)
 
 
-def _bounded(paths: Iterator[str]) -> Iterator[str]:
-    yield from islice(paths, MAX_TREE_FILES)
+def _bounded(paths: Iterator[str], deadline: float) -> Iterator[str]:
+    for path in islice(paths, MAX_TREE_FILES):
+        _check_time(deadline)
+        yield path
     if next(paths, None):
         raise _TooLarge(f"the search stopped after {MAX_TREE_FILES:,} files")
+
+
+def _check_time(deadline: float) -> None:
+    if time.monotonic() > deadline:
+        raise _TooLarge(f"the search stopped after {MAX_SEARCH_SECONDS} seconds")
 
 
 def _listing(lines: Iterable[str], advice: str) -> str:
@@ -155,23 +160,50 @@ def _regex_finder(pattern: str) -> Finder:
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
         raise ToolError(f"bad regex ({reason}). Use RE2 syntax: no look-around or back-references.") from None
-    return lambda block, start: match.start() if (match := regex.search(block, start)) else -1
+    longest_block = _MAX_REGEX_WORK // regex.programsize
+
+    def find(block: bytes, start: int) -> int:
+        if len(block) > longest_block:
+            raise _TooLarge("the regex repeats too much for a file this large")
+        return match.start() if (match := regex.search(block, start)) else -1
+
+    return find
 
 
 def _glob_matcher(glob: str, prefix: str) -> Callable[[str], bool]:
     """A glob without a slash matches a name at any depth; one with a slash, a path from the folder or the root."""
-    choice = re.fullmatch(r"([^{]*)\{([^{}]*)\}(.*)", glob.removeprefix("./"))
-    globs = [choice[1] + option + choice[3] for option in choice[2].split(",")] if choice else [glob.removeprefix("./")]
-    globs = [glob.removeprefix("**/") if glob.count("/") == 1 else glob for glob in globs]
-    if not any("/" in glob for glob in globs):
-        name_matches = re.compile("|".join(map(fnmatch.translate, globs)), re.IGNORECASE).match
-        return lambda path: name_matches(path, path.rfind("/") + 1) is not None
-    patterns = [(glob.lower() + "**" * glob.endswith("/")).split("/") for glob in globs]
-    return lambda path: any(
-        _parts_match(pattern, spelling.lower().split("/"))
-        for pattern in patterns
-        for spelling in {path, path.removeprefix(prefix)}
-    )
+    pieces = re.split(r"\{([^{}]*)\}", _folded(glob).replace("\\", "/").removeprefix("./"))
+    choices = product(*(piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)))
+    globs = ["".join(choice) for choice in islice(choices, _MAX_GLOBS + 1)]
+    if len(globs) > _MAX_GLOBS:
+        raise ToolError(f"the glob has over {_MAX_GLOBS} alternatives. Use * for some.")
+    globs += [glob.replace("[", "[[]") for glob in globs if "[" in glob]  # `[id].tsx` is also a name
+    patterns = [(glob + "**" * glob.endswith("/") if "/" in glob else f"**/{glob}").split("/") for glob in globs]
+    name_matches = re.compile("|".join(fnmatch.translate(pattern[-1]) for pattern in patterns)).match
+    by_name_alone = all(pattern[:-1] == ["**"] for pattern in patterns)
+    prefix = _folded(prefix)
+
+    @cache
+    def names_in(folder: str) -> list[Callable[[str], object]]:
+        spellings = [spelling.split("/")[:-1] for spelling in {folder, folder.removeprefix(prefix)}]
+        return [
+            re.compile(fnmatch.translate(pattern[-1])).match
+            for pattern in patterns
+            if any(_parts_match(pattern if pattern[-1] == "**" else pattern[:-1], parts) for parts in spellings)
+        ]
+
+    def matches(path: str) -> bool:
+        path = _folded(path)
+        cut = path.rfind("/") + 1
+        if not name_matches(path, cut):
+            return False
+        return by_name_alone or any(match(path[cut:]) for match in names_in(path[:cut]))
+
+    return matches
+
+
+def _folded(name: str) -> str:
+    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).lower()
 
 
 def _parts_match(pattern: list[str], parts: list[str]) -> bool:

@@ -8,9 +8,11 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _EXAMPLE_NAME = re.compile(r"\.env.*[._-](?:example|sample|template|dist)|(?:example|sample)\.env", re.IGNORECASE)
-# The key's body must follow, or code that only mentions the header would be hidden too.
+_HEADER = rb"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,20}-----"
+# The header must open a line or have a key's body after it, or code that only mentions it would be hidden too.
 _PRIVATE_KEY = re.compile(
-    rb'(?:\A|\n|"private_key": ?")(?:\xef\xbb\xbf)?-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----\\?[\srn]'
+    rb'(?:\A|[\r\n]|"private_key": ?")(?:\xef\xbb\xbf)?%s\\?[\srn]|%s(?:\s|\\[rn])+[A-Za-z0-9+/]{40}'
+    % (_HEADER, _HEADER)
 )
 
 HEAD_BYTES = 8192  # how much of a file decides whether it is binary or a key

@@ -2,9 +2,11 @@
 
 import inspect
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import lru_cache
+from types import SimpleNamespace
 from typing import Any, TypeVar, get_type_hints, overload
 
 from ..errors import ToolError, UsageError
@@ -31,7 +33,7 @@ class ToolSpec:
 
     @property
     def parameters(self) -> Schema:
-        return self.given_schema if self.given_schema is not None else _derived(_unbound(self.function))[1]
+        return self.given_schema if self.given_schema is not None else _derived(self.function)[1]
 
     def openai_schema(self) -> Schema:
         function = {"name": self.name, "description": self.description, "parameters": self.parameters}
@@ -51,18 +53,15 @@ class ToolSpec:
     def validate(self, args: dict[str, Any]) -> dict[str, Any]:
         """The arguments, coerced to their types. A null stands for an optional argument that was left out."""
         known, required = self.parameters.get("properties", {}), self.parameters.get("required", ())
-        open_ended = self.parameters.get("additionalProperties", "properties" not in self.parameters)
+        open_ended = self.parameters.get("additionalProperties", "properties" not in self.parameters) is not False
         for name in args:
             if name not in known and not open_ended:
                 raise ToolError(f"{self.name} has no argument {name!r}.{did_you_mean(str(name), known)} {self._usage}")
         for name in required:
             if name not in args:
                 raise ToolError(f"{self.name} needs the argument {name!r}. {self._usage}")
-        args = {
-            name: coerce(value, known.get(name, {}))
-            for name, value in args.items()
-            if value is not None or name in required
-        }
+        args = {name: coerce(value, known.get(name), self.parameters) for name, value in args.items()}
+        args = {name: value for name, value in args.items() if value is not None or name in required}
         if self.given_schema is None:
             return self._typed(args)
         if violation := first_violation(args, self.given_schema):
@@ -76,32 +75,40 @@ class ToolSpec:
     def _typed(self, args: dict[str, Any]) -> dict[str, Any]:
         from pydantic import ValidationError
 
-        model = _derived(_unbound(self.function))[0]
+        model = _derived(self.function)[0]
         try:
             values = model.model_validate(args)
         except ValidationError as error:
             problem = error.errors()[0]
             where = ".".join(map(str, problem["loc"]))
             raise ToolError(f"bad argument for {self.name}: {where}: {problem['msg']}. {self._usage}") from None
-        named = {model.model_fields[field].alias: getattr(values, field) for field in values.model_fields_set}
-        return args | named
+        typed = {field.alias: getattr(values, name) for name, field in model.model_fields.items()}
+        return {name: typed.get(name, value) for name, value in args.items()}
 
 
-def _unbound(function: Callable[..., Any]) -> Callable[..., Any]:
-    return getattr(function, "__func__", function)
-
-
-@cache
 def _derived(function: Callable[..., Any]) -> tuple[Any, Schema]:
-    """A pydantic model of the function's arguments, and its JSON Schema."""
+    """A pydantic model of the function's arguments, and its JSON Schema. A method's serves all its objects."""
+    return _derive(function.__func__, True) if inspect.ismethod(function) else _derive(function, False)
+
+
+@lru_cache(maxsize=1024)
+def _derive(function: Callable[..., Any], bound: bool) -> tuple[Any, Schema]:
     from pydantic import ConfigDict, Field, PydanticUserError, create_model
 
     notes = dict(_ARGUMENT_LINE.findall(inspect.getdoc(function) or ""))
-    parameters = [p for p in inspect.signature(function).parameters.values() if p.name != "self"]
+    parameters = list(inspect.signature(function).parameters.values())
+    parameters = parameters[bound and parameters[0].kind is not parameters[0].VAR_POSITIONAL :]
     named = [p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+    if any(p.kind is p.POSITIONAL_ONLY for p in named):
+        raise UsageError(f"Tool {function.__name__}: a model names its arguments, so none can be positional-only.")
     extra: Any = "allow" if any(p.kind is p.VAR_KEYWORD for p in parameters) else "forbid"
     try:
-        hints = get_type_hints(function, include_extras=True)
+        # The arguments' alone: the return type may be one that is imported only for type checkers.
+        annotated: Any = SimpleNamespace(
+            __annotations__={p.name: p.annotation for p in named if p.annotation is not p.empty}
+        )
+        module = getattr(inspect.unwrap(function), "__globals__", {})
+        hints = get_type_hints(annotated, module, getattr(function, "__tool_scope__", {}), include_extras=True)
         fields: dict[str, Any] = {}
         for index, p in enumerate(named):
             described: dict[str, Any] = {"description": notes[p.name]} if p.name in notes else {}
@@ -122,6 +129,10 @@ def spec_of(function: Callable[..., Any]) -> ToolSpec:
 
 
 def _declare(function: Callable[..., Any], schema: Schema | None, read_only: bool) -> ToolSpec:
+    if not hasattr(function, "__name__"):
+        raise UsageError(f"A tool must be a function or a method, not {function!r}. Wrap it in a function.")
+    if not isinstance(schema, dict | None):
+        raise UsageError(f"@tool takes a JSON Schema as a dict, or nothing, not {schema!r}.")
     summary = re.split(r"\n\s*\n|\n\s*(?:Args:|:param)", inspect.getdoc(function) or "")[0]
     given: Schema = {} if schema is None else schema.get("function", schema)
     # The arguments' schema may come alone or inside an OpenAI function.
@@ -143,10 +154,17 @@ def tool(target: Any = None, /, *, read_only: bool = False) -> Any:
     A tool counts as one that may change things, and so needs consent, unless it is `read_only`.
     """
 
+    scope = sys._getframe(1).f_locals
+
     def declare(function: Function) -> Function:
         spec = _declare(function, None if callable(target) else target, read_only)
-        function.__tool__ = spec  # type: ignore[attr-defined]
-        if "self" not in inspect.signature(function).parameters:
+        signature = inspect.signature(function)
+        # A postponed annotation may name a type that is local to the caller.
+        types = {name: scope[name] for name in re.findall(r"\w+", str(signature)) if name in scope}
+        if inspect.ismethod(function):
+            raise UsageError(f"Put @tool on the definition of {spec.name}, or pass the method in Tools(extra=[...]).")
+        vars(function).update(__tool__=spec, __tool_scope__=types)
+        if next(iter(signature.parameters), None) not in ("self", "cls"):
             declared_tools[spec.name] = function
         return function
 

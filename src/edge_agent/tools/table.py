@@ -3,11 +3,12 @@
 import inspect
 import json
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextvars import ContextVar
 from copy import copy
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import FunctionType, MethodType
 from typing import Any
 
 from .. import schemas
@@ -24,6 +25,7 @@ from .writing import Write, rewrite
 FILE_WRITERS = ("write_file", "edit_file")
 _BUILT_IN = ("read_file", "grep", "search_files", *FILE_WRITERS, "web_search")
 DECLINED = "the change was declined"
+_CHARS_TO_MASK = 1_000_000
 
 _approved: ContextVar[bool] = ContextVar("approved", default=False)  # inside a tool that the user agreed to whole
 
@@ -56,6 +58,8 @@ class Tools:
         approve: Callable[[Approval], bool | str] | None = None,
         timeout: float = TOOL_SECONDS,
     ) -> None:
+        if timeout <= 0:
+            raise UsageError(f"timeout must be more than 0 seconds, not {timeout}.")
         self._workspace = Workspace(root, allow_secrets=allow_secrets)
         self.root = self._workspace.root
         self._read_only, self._approve, self._timeout = read_only, approve, timeout
@@ -84,7 +88,8 @@ class Tools:
     def write_file(self, path: str, content: str, append: bool = False) -> str:
         """Create a file, or append to one."""
         args = {"path": path, "content": content, "append": append}
-        write = self._rewrite("write_file", args, lambda text: editing.append(text, content) if append else content)
+        change = editing.append if append else editing.overwrite
+        write = self._rewrite("write_file", args, lambda text: change(text, content))
         if write.before == write.after:
             return f"{write.path} already has that content."
         return f"{'Created' if write.before is None else 'Appended to' if append else 'Overwrote'} {write.path}."
@@ -106,21 +111,19 @@ class Tools:
     def specs(self) -> list[ToolSpec]:
         """The tools on offer now."""
         offered = (spec for spec in self._specs.values() if spec.read_only or not self._read_only)
-        return [spec for spec in offered if spec.name != "web_search" or web.web_search_available()]
+        return [spec for spec in offered if not _lacks_key(spec)]
 
     def dispatch(self, name: str, args: dict[str, Any]) -> str:
         """Runs a tool for a model. It never raises: a failure is text that starts with `ERROR`."""
         try:
-            result = self._call(name, args)
-            text = result if isinstance(result, str) else json.dumps(result, ensure_ascii=False, default=str)
-            text = redact(text[: 2 * MAX_RESULT_CHARS]) + text[2 * MAX_RESULT_CHARS :]
+            return _fitted(self._call(name, args))
         except Overdue:
-            text = f"ERROR: {name} did not finish within {self._timeout:g} seconds."
+            return f"ERROR: {name} did not finish within {self._timeout:g} seconds."
         except (Exception, SystemExit) as error:
-            text = f"ERROR: {_describe(error)}"
-        if len(text) > MAX_RESULT_CHARS:
-            text = f"{text[:BODY_CHARS]}\n[Cut: {len(text) - BODY_CHARS:,} more characters. Ask for less at a time.]"
-        return text.encode(errors="replace").decode() or "(no output)"
+            try:
+                return _fitted(f"ERROR: {_describe(error)}")
+            except UsageError as unreadable_keys:
+                return f"ERROR: {unreadable_keys}"
 
     def _resolve(self, path: str) -> Path:
         """The real path of a file in the workspace. Raises `ToolError` for any other, and for a file of secrets."""
@@ -131,8 +134,8 @@ class Tools:
         twin = copy(self)
         twin._read_only = True
         twin._specs = {
-            name: replace(spec, function=getattr(twin, spec.function.__name__))
-            if getattr(spec.function, "__self__", None) is self
+            name: replace(spec, function=MethodType(spec.function.__func__, twin))
+            if isinstance(spec.function, MethodType) and spec.function.__self__ is self
             else spec
             for name, spec in self._specs.items()
         }
@@ -141,29 +144,30 @@ class Tools:
     def _method_specs(self) -> Iterable[ToolSpec]:
         added = (name for kind in reversed(type(self).__mro__) for name in vars(kind) if not hasattr(Tools, name))
         for name in dict.fromkeys((*_BUILT_IN, *added)):
-            if not name.startswith("_") and inspect.isfunction(inspect.getattr_static(self, name)):
+            member = inspect.getattr_static(self, name)
+            if not name.startswith("_") and isinstance(member, FunctionType | staticmethod | classmethod):
                 spec = spec_of(getattr(self, name))
                 yield replace(spec, read_only=name not in FILE_WRITERS) if name in _BUILT_IN else spec
 
-    def _call(self, name: str, args: dict[str, Any]) -> Any:
+    def _call(self, name: str, args: dict[str, Any]) -> str:
         spec = self._specs.get(name)
         if spec is None:
             names = [spec.name for spec in self.specs]
             raise ToolError(f"unknown tool {name!r}.{did_you_mean(str(name), names)} The tools: {', '.join(names)}.")
-        if name == "web_search" and not web.web_search_available():
+        if _lacks_key(spec):
             raise ToolError(web.DISABLED)
         if self._read_only and not spec.read_only:
             raise ToolError(f"{name} is not available: this run is read-only.")
         if not isinstance(args, dict):
             raise ToolError(f"the arguments must be a JSON object. Usage: {spec.prompt_line()}")
         values = spec.validate(args)
-        if getattr(spec.function, "__func__", None) is vars(Tools).get(name, NotImplemented):
-            return spec.function(**values)  # ours bound their own time, and ask with a diff
+        if _is_ours(spec):
+            return str(spec.function(**values))  # ours bound their own time, and ask with a diff
         if not spec.read_only:
             self._ask(Approval(name, args))
         token = _approved.set(not spec.read_only)
         try:
-            return call_within(self._timeout, lambda: _finished(spec.function(**values)))
+            return _as_text(call_within(self._timeout, lambda: spec.function(**values)))
         finally:
             _approved.reset(token)
 
@@ -182,21 +186,38 @@ class Tools:
             raise ToolError(f"{DECLINED}{f': {verdict}' if verdict else '.'}")
 
 
-def _finished(result: Any) -> Any:
-    if inspect.iscoroutine(result):
-        import asyncio
+def _is_ours(spec: ToolSpec) -> bool:
+    return getattr(spec.function, "__func__", None) is vars(Tools).get(spec.name, NotImplemented)
 
-        result = asyncio.run(result)
-    return "Done." if result is None else result
+
+def _lacks_key(spec: ToolSpec) -> bool:
+    return spec.name == "web_search" and _is_ours(spec) and not web.web_search_available()
+
+
+def _as_text(result: Any) -> str:
+    if result is None or isinstance(result, str):
+        return "Done." if result is None else result
+    from pydantic_core import to_jsonable_python
+
+    def plain(value: Any) -> Any:
+        return str(value) if isinstance(value, bytes | Iterator) else to_jsonable_python(value, fallback=str)
+
+    return json.dumps(result, ensure_ascii=False, default=plain)
+
+
+def _fitted(result: str) -> str:
+    """Masked before it is cut, so that the cut cannot leave half a key."""
+    text, unseen = redact(result[:_CHARS_TO_MASK]), max(len(result) - _CHARS_TO_MASK, 0)
+    if len(text) > MAX_RESULT_CHARS or unseen:
+        left = max(len(text) - BODY_CHARS, 0) + unseen
+        text = f"{text[:BODY_CHARS]}\n[Cut: {left:,} more characters. Ask for less at a time.]"
+    return text.encode(errors="replace").decode() or "(no output)"
 
 
 def _describe(error: BaseException) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}{f': {os.path.basename(str(error.filename))}' if error.filename else ''}."
-    try:
-        return redact(str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}")
-    except UsageError as unreadable_keys:
-        return str(unreadable_keys)
+    return str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
 
 
 def tool_names() -> list[str]:

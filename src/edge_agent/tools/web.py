@@ -1,5 +1,6 @@
 """`web_search`, through SerpAPI."""
 
+import json
 from typing import Any
 
 from ..errors import ToolError
@@ -7,6 +8,7 @@ from ..keys import redact, stored_key
 
 SERPAPI_URL = "https://serpapi.com/search.json"
 KEY_NAME = "SERPAPI_API_KEY"
+_MAX_REPLY_BYTES = 10_000_000
 DISABLED = f"web_search is disabled (no {KEY_NAME} in env)."
 
 
@@ -21,19 +23,25 @@ def search(query: str, num: int) -> str:
     if not query.strip():
         raise ToolError("query is empty.")
     data = _fetch({"engine": "google", "q": query, "api_key": key}, key)
-    box, graph = data.get("answer_box") or {}, data.get("knowledge_graph") or {}
-    direct = isinstance(box, dict) and (box.get("answer") or box.get("result") or box.get("snippet"))
-    lines = [f"Answer: {direct}"] if direct else []
-    if graph.get("description"):
-        lines.append(f"{graph.get('title', 'Summary')}: {graph['description']}")
-    for number, result in enumerate((data.get("organic_results") or [])[: max(num, 1)], 1):
+    answers = (box.get("answer") or box.get("result") or box.get("snippet") for box in _objects(data, "answer_box"))
+    lines = [f"Answer: {answer}" for answer in answers if answer]
+    for graph in _objects(data, "knowledge_graph"):
+        if graph.get("description"):
+            lines.append(f"{graph.get('title', 'Summary')}: {graph['description']}")
+    for number, result in enumerate(_objects(data, "organic_results")[: max(num, 1)], 1):
         lines.append(f"{number}. {result.get('title', '')} ({result.get('link', '')})\n{result.get('snippet', '')}")
     return "\n".join(lines) or f"No results for {query!r}."
 
 
+def _objects(data: dict[str, Any], name: str) -> list[dict[str, Any]]:
+    """A section of the reply, which may be missing, one object or several."""
+    section = data.get(name)
+    return [item for item in (section if isinstance(section, list) else [section]) if isinstance(item, dict)]
+
+
 def _fetch(parameters: dict[str, str], key: str) -> dict[str, Any]:
     # urllib, since httpx logs each URL and this one holds the key.
-    import json
+    from http.client import HTTPException
     from urllib.error import HTTPError
     from urllib.parse import urlencode
     from urllib.request import urlopen
@@ -44,10 +52,15 @@ def _fetch(parameters: dict[str, str], key: str) -> dict[str, Any]:
         except HTTPError as refusal:
             response = refusal  # its body says why
         with response:
-            status, data = response.status, dict(json.load(response))
-    except (OSError, ValueError, TypeError) as error:
+            status, body = response.status, response.read(_MAX_REPLY_BYTES)
+    except (OSError, ValueError, HTTPException) as error:
         raise ToolError(redact(f"web_search got no usable reply from SerpAPI: {error}", key)) from None
+    try:
+        data = dict(json.loads(body))
+    except (ValueError, TypeError):
+        raise ToolError(f"web_search got no usable reply from SerpAPI: HTTP {status}, not a JSON object.") from None
     # "No results" also comes with an `error`, but as a success.
-    if status != 200 or ("error" in data and data.get("search_metadata", {}).get("status") != "Success"):
+    succeeded = any(about.get("status") == "Success" for about in _objects(data, "search_metadata"))
+    if status != 200 or ("error" in data and not succeeded):
         raise ToolError(redact(f"SerpAPI refused the search (HTTP {status}): {data.get('error')}", key))
     return data

@@ -1,6 +1,7 @@
 """The folder that the tools are confined to."""
 
 import os
+import re
 import stat
 import unicodedata
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from .secrets import HEAD_BYTES, has_secret_name, is_private_key
 from .suggest import nearest
 from .walking import walk
 
+TEMPORARY_NAME = ".edge-agent.tmp"  # one per folder, used under the folder's lock
 _PATHS_TO_SUGGEST_FROM = 5000
 
 
@@ -28,12 +30,13 @@ class Workspace:
         path = os.fspath(path)
         if "\0" in path or len(path) > 4096:
             raise ToolError("that is not a valid path.")
-        real = Path(os.path.realpath(self.root / self._as_stored(path)))
-        if not real.is_relative_to(self.root):
+        stored = self._as_stored(path)
+        real = Path(os.path.realpath(self.root / stored))
+        if not real.is_relative_to(self.root) or (re.match(r"[A-Za-z]:/", stored) and not os.path.exists(real)):
             raise ToolError(f"{path!r} is outside the workspace. Use a path inside it.")
         if os.path.islink(real) or any(map(os.path.islink, real.parents)):  # realpath gives up at a loop
             raise ToolError(f"{path!r} is a loop of symbolic links.")
-        if os.path.isfile(real) and (self._hides(real.name) or self._hides(os.path.basename(path))):
+        if os.path.isfile(real) and (self._hides(real.name) or self._hides(Path(stored).name)):
             raise _secret(path)
         return real
 
@@ -48,12 +51,14 @@ class Workspace:
 
     def writable(self, path: str) -> Path:
         real = self.resolve(path)
-        if ".git" in (
-            part.lower() for part in (*real.relative_to(self.root).parts, *Path(os.path.normpath(path)).parts)
-        ):
+        stored = self._as_stored(path)
+        parts = (*real.relative_to(self.root).parts, *Path(os.path.normpath(stored)).parts)
+        if ".git" in map(str.lower, parts) or real.is_relative_to(os.path.realpath(self.root / ".git")):
             raise ToolError(f"{path!r} is inside .git, which is not writable.")
-        if path.endswith("/") or os.path.isdir(real):
+        if stored.endswith("/") or os.path.isdir(real):
             raise ToolError(f"{path!r} is a folder. Name a file.")
+        if real.name == TEMPORARY_NAME:
+            raise ToolError(f"the name {TEMPORARY_NAME} is reserved. Choose another.")
         return real
 
     def open_text(self, path: str) -> BinaryIO:
@@ -93,9 +98,19 @@ class Workspace:
             return False
 
     def _as_stored(self, path: str) -> str:
-        """A name with accents may be stored decomposed, as macOS makes them, while a model writes it composed."""
-        spellings = (path, unicodedata.normalize("NFD", path), unicodedata.normalize("NFC", path))
-        return path if path.isascii() else next((s for s in spellings if os.path.lexists(self.root / s)), path)
+        """Unless a file has that very name: without quotes or Windows slashes, and with accents as they are stored."""
+        if os.path.lexists(self.root / path):
+            return path
+        path = re.sub(r"""^(["'`])(.*)\1$""", r"\2", path.strip()).replace("\\", "/")
+        if path.startswith("~/") and not os.path.lexists(self.root / "~"):
+            path = os.path.expanduser(path)
+        if path.isascii():
+            return path
+        stored = ""
+        for part in re.findall("/?[^/]*", path):  # macOS stores accents decomposed, while a model composes them
+            spellings = (part, unicodedata.normalize("NFD", part), unicodedata.normalize("NFC", part))
+            stored += next((s for s in spellings if os.path.lexists(self.root / (stored + s))), part)
+        return stored
 
     def _suggestion(self, path: str) -> str:
         files = list(islice(self.files(), _PATHS_TO_SUGGEST_FROM))

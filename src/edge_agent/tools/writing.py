@@ -1,6 +1,5 @@
 """The one path by which a tool changes a file: checks, consent, the undo record, then an atomic swap."""
 
-import difflib
 import fcntl
 import os
 import stat
@@ -14,12 +13,9 @@ from pathlib import Path
 from ..errors import ToolError
 from ..events import Change
 from ..keys import redact
+from .diffing import unified_diff
 from .limits import MAX_EDIT_BYTES
-from .workspace import Workspace
-
-TEMPORARY_NAME = ".edge-agent.tmp"  # one per folder, used under the folder's lock
-_MAX_DIFF_CHARS = 200_000
-_MAX_LINES_TO_ALIGN = 5000  # difflib is quadratic at worst
+from .workspace import TEMPORARY_NAME, Workspace
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class Write:
 
     @cached_property
     def change(self) -> Change:
-        return Change(self.path, redact(_diff(self)), created=self.before is None)
+        return Change(self.path, redact(unified_diff(self.path, self.before, self.after)), created=self.before is None)
 
 
 class WriteWatcher:
@@ -74,6 +70,7 @@ def rewrite(
         write = Write(workspace.relative(real), real, before, after, new_folders)
         if after == before:
             return write
+        _check_folder(workspace, real.parents[len(new_folders)])
         for watcher in watchers:
             watcher.check(write)
         consent(write)
@@ -85,10 +82,20 @@ def rewrite(
         with locked(real.parent):
             if _current(workspace, path, real) != before:
                 continue  # someone else was quicker: start again from their version
-            swap_in(real, after)
+            try:
+                swap_in(real, after)
+            except OSError as error:
+                raise ToolError(f"{write.path} could not be written ({error.strerror}) and is unchanged.") from None
         for watcher in watchers:
             watcher.after(write)
         return write
+
+
+def _check_folder(workspace: Workspace, folder: Path) -> None:
+    if not folder.is_dir():
+        raise ToolError(f"{workspace.relative(folder)!r} is a file, not a folder.")
+    if not os.access(folder, os.W_OK):
+        raise ToolError(f"the folder {workspace.relative(folder)!r} is read-only. Only the user can make it writable.")
 
 
 def _current(workspace: Workspace, path: str, real: Path) -> bytes | None:
@@ -123,7 +130,7 @@ def swap_in(real: Path, data: bytes) -> None:
     try:
         with open(temporary, "xb") as file:
             if old:
-                with suppress(PermissionError):
+                with suppress(OSError):  # only root may give a file away
                     os.fchown(file.fileno(), old.st_uid, old.st_gid)
                 os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
             file.write(data)
@@ -133,22 +140,3 @@ def swap_in(real: Path, data: bytes) -> None:
     except BaseException:
         temporary.unlink(missing_ok=True)
         raise
-
-
-def _diff(write: Write) -> str:
-    old, new = (data.splitlines(keepends=True) for data in (write.before or b"", write.after))
-    head = max(len(os.path.commonprefix([old, new])) - 3, 0)
-    tail = max(len(os.path.commonprefix([old[head:][::-1], new[head:][::-1]])) - 6, 0)
-    old, new = old[head : len(old) - tail], new[head : len(new) - tail]
-    lines = ["--- " + ("/dev/null" if write.before is None else f"a/{write.path}"), f"+++ b/{write.path}"]
-    matcher = difflib.SequenceMatcher(None, old[:_MAX_LINES_TO_ALIGN], new[:_MAX_LINES_TO_ALIGN])
-    for group in matcher.get_grouped_opcodes(3):
-        (_, old_from, _, new_from, _), (_, _, old_to, _, new_to) = group[0], group[-1]
-        ranges = [(old_from, old_to), (new_from, new_to)]
-        lines.append("@@ -{} +{} @@".format(*(f"{head + a + (b > a)},{b - a}" for a, b in ranges)))
-        for kind, a, b, c, d in group:
-            marked = [(" ", old[a:b])] if kind == "equal" else [("-", old[a:b]), ("+", new[c:d])]
-            lines += [mark + line.decode(errors="replace").rstrip("\r\n") for mark, part in marked for line in part]
-    text = "\n".join(lines)
-    cut = len(text) > _MAX_DIFF_CHARS or max(len(old), len(new)) > _MAX_LINES_TO_ALIGN
-    return text[:_MAX_DIFF_CHARS] + "\n[The diff is cut: the change goes on past here.]" * cut

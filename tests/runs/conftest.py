@@ -1,0 +1,1 @@
+from support.workspaces import own_home, root  # noqa: F401
