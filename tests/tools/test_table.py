@@ -39,7 +39,7 @@ def names(tools):
 
 
 def run(function, **args):
-    return Tools(extra=[function], timeout=0.5).dispatch(spec_of(function).name, args)
+    return Tools(extra=[function]).dispatch(spec_of(function).name, args)
 
 
 def test_the_default_kit():
@@ -171,12 +171,10 @@ def test_a_bad_schema_is_refused_at_once(schema, message):
         (lambda: f"it is {KEY}", "it is [key]"),
         (lambda: {}[KEY], "ERROR: KeyError: '[key]'"),
         (lambda: sys.exit(3), "ERROR: SystemExit: 3"),
-        (lambda: time.sleep(5), "ERROR: act did not finish within 0.5 seconds."),
-        (lambda: asyncio.sleep(5), "ERROR: act did not finish within 0.5 seconds."),
         (lambda: "x" * 100_000_000, "x" * 5700 + "\n[Cut: 99,994,300 more characters. Ask for less at a time.]"),
         (lambda: KEY * 1000, "[key]" * 1000),
     ],
-    ids=range(11),
+    ids=range(9),
 )
 def test_whatever_a_tool_does_comes_back_as_text(outcome, expected):
     def act():
@@ -185,6 +183,16 @@ def test_whatever_a_tool_does_comes_back_as_text(outcome, expected):
     assert run(act) == expected
     with ThreadPoolExecutor() as pool:
         assert pool.submit(run, act).result() == expected
+
+
+@pytest.mark.parametrize("sleep", [time.sleep, asyncio.sleep])
+def test_a_tool_that_hangs_is_given_up(sleep):
+    def hang():
+        return sleep(60)
+
+    dispatch = functools.partial(Tools(extra=[hang], timeout=0.05).dispatch, "hang", {})
+    with ThreadPoolExecutor() as pool:
+        assert dispatch() == pool.submit(dispatch).result() == "ERROR: hang did not finish within 0.05 seconds."
 
 
 def test_an_async_tool_works_inside_a_running_loop():
