@@ -2,20 +2,20 @@
 
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from typing import Any
 
 from . import events as ev
 from .backends.base import Backend, Message
 from .backends.function import TextFunction
 from .errors import BackendError, EdgeAgentError, UsageError
-from .guidance import Guidance, Guide, choose_protocol
+from .guidance import Guidance, Guide, Job, choose_protocol
 from .keys import redact
 from .model_call import call_model
-from .parsing import Answer
 from .policy import Policy, combine
 from .protocol import Protocol
 from .tools import Tools
-from .trace import trace_lines
+from .trace import log_lines
 from .typed_answer import AnswerType
 
 
@@ -70,63 +70,58 @@ class ReActAgent:
         `output` is a type or JSON Schema for the answer. `context` is material that goes with the task, in place of the
         first look. `history` holds earlier (task, answer) pairs, and `done` the steps of this task to carry on from.
         """
+        job = Job(task, output, context, history, done)
         try:
             protocol = choose_protocol(self._protocol, self.brain, self.guidance)
-            guide = Guide(task, self.brain, protocol, self.tools, self.policy, self.guidance, output, self._window)
-            for event in self._loop(guide, context, history, list(done)):
-                for line in trace_lines(event) if self._log else ():
-                    self._log(" ".join(line).strip())  # type: ignore[misc]
-                yield event
+            guide = Guide(job, self.brain, protocol, self.tools, self.policy, self.guidance, self._window)
+            with closing(self._loop(guide, list(done))) as events:
+                for event in events:
+                    if self._log:
+                        log_lines(event, self._log)
+                    yield event
         except UsageError:
             raise
         except EdgeAgentError as error:
             yield ev.Error(message=redact(str(error)))
 
-    def _loop(
-        self, guide: Guide, context: str | None, history: Sequence[tuple[str, str]], observed: list[ev.Observation]
-    ) -> Generator[ev.Event, None, None]:
+    def _loop(self, guide: Guide, observed: list[ev.Observation]) -> Generator[ev.Event, None, None]:
         started, total = time.monotonic(), ev.Tokens()
-        names = [spec.name for spec in guide.specs]
-        root, model = str(self.tools.root), self.brain.model
+        about: dict[str, Any] = {"model": self.brain.model, "task": guide.task, "window": guide.window}
         yield ev.Start(
-            root=root, model=model, tools=names, max_steps=self.max_steps, task=guide.task, window=guide.window
+            root=str(self.tools.root), tools=[s.name for s in guide.specs], max_steps=self.max_steps, **about
         )
-        yield from guide.open(context, history, observed)
+        yield from guide.open()
 
-        first = observed[-1].n + 1 if observed else 1
+        first, stopped = observed[-1].n + 1 if observed else 1, False
         for n in range(first, first + self.max_steps + 1):
-            closing = (
-                n == first + self.max_steps or guide.is_stuck or bool(self._stop and observed and self._stop(observed))
-            )
+            last_word = stopped or n == first + self.max_steps
 
             # Reason, and parse.
-            reply, prompt, cost = yield from call_model(self.brain, guide, n, closing=closing)
+            reply, prompt, cost = yield from call_model(self.brain, guide, n, closing=last_word)
             total += cost["tokens"]
             step = guide.parse(reply)
 
             # A reply that cannot be used goes back with the reason. An answer ends the run.
-            if not closing and (objection := guide.object_to(reply, step)):
+            if not last_word and (objection := guide.object_to(reply, step)):
                 yield ev.Nudge(n=n, reason=objection.reason, reply=redact(reply.text), text=objection.text, **cost)
                 continue
-            if closing or not isinstance(step, list):
-                outcome = guide.conclude(step if isinstance(step, Answer) else None, reply, exhausted=closing)
-                yield ev.Final(n=n - closing, elapsed_ms=_ms_since(started), total_tokens=total, **outcome, **cost)
+            if last_word or not isinstance(step, list):
+                outcome = guide.conclude(step, reply, exhausted=last_word)
+                yield ev.Final(n=n - last_word, elapsed_ms=_ms_since(started), total_tokens=total, **outcome, **cost)
                 return
 
             # Act, and observe.
-            results = []
             for call in step:
                 yield ev.Step(n=n, thought=call.thought, action=call.name, input=call.args, **cost)
                 acting = time.monotonic()
                 text, changes = guide.act(call)
                 cost["latency_ms"] += _ms_since(acting)
-                failed = text.startswith("ERROR")
-                facts: dict[str, Any] = {"action": call.name, "input": call.args, "error": failed, "changes": changes}
-                observed.append(ev.Observation(n=n, text=text, prompt=prompt, **facts, **cost))
+                result: dict[str, Any] = {"text": text, "error": text.startswith("ERROR"), "changes": changes}
+                observed.append(ev.Observation(n=n, prompt=prompt, action=call.name, input=call.args, **result, **cost))
                 yield observed[-1]
-                results.append(text)
                 cost = {"latency_ms": 0, "tokens": ev.Tokens()}
-            guide.observe(reply, step, results)
+            guide.observe(reply, step, [observation.text for observation in observed[-len(step) :]])
+            stopped = guide.is_stuck or bool(self._stop and self._stop(observed))
 
 
 def _ms_since(moment: float) -> int:

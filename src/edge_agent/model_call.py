@@ -33,7 +33,7 @@ def call_model(
             yield Compaction(n=n, before=sizes[0], after=sizes[1])
         request, started = guide.request(closing=closing), time.monotonic()
         try:
-            reply = yield from _stream(brain, request, n)
+            reply = yield from _stream(brain, guide, request, n)
             break
         except ContextOverflow as overflow:
             retries += 1
@@ -46,13 +46,17 @@ def call_model(
     return reply, str(request.messages[-1].get("content") or ""), {"latency_ms": latency_ms, "tokens": tokens}
 
 
-def _stream(brain: Backend, request: Request, n: int) -> Generator[Event, None, Reply]:
+def _stream(brain: Backend, guide: Guide, request: Request, n: int) -> Generator[Event, None, Reply]:
+    pieces: list[str] = []
     with closed_after(brain.stream(request)) as items:
         for item in items:
             if isinstance(item, Waiting):
                 yield Progress(n=n, read=item.read, total=item.total)
             elif isinstance(item, Delta):
                 yield Token(n=n, text=item.text, reasoning=item.reasoning)
+                pieces.append("" if item.reasoning else item.text)
+                if len(pieces) % 32 == 0 and guide.is_runaway(text := "".join(pieces)):
+                    return Reply({"role": "assistant", "content": text}, truncated=True)
             elif len(item.text) > MAX_REPLY_CHARS:
                 raise BackendError(f"The model's reply is over the limit of {MAX_REPLY_CHARS:,} characters.")
             else:

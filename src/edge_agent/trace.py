@@ -1,7 +1,7 @@
 """Events as plain lines, for `log=` and the terminal."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from .events import Compaction, Error, Event, Final, Look, Nudge, Observation, Step
@@ -36,6 +36,11 @@ def trace_lines(event: Event) -> Iterator[Line]:
             yield "Warning:", warning
     elif isinstance(event, Error):
         yield "Error:", event.message
+
+
+def log_lines(event: Event, log: Callable[[str], object]) -> None:
+    for label, text in trace_lines(event):
+        log(f"{label} {text}".strip())
 
 
 def _call(action: str, arguments: dict[str, Any]) -> str:

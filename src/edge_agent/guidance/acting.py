@@ -28,6 +28,10 @@ class Hands(WriteWatcher):
         return list(dict.fromkeys(change.path for change in self._changes))
 
     @property
+    def can_write(self) -> bool:
+        return any(spec.name in FILE_WRITERS for spec in self._tools.specs)
+
+    @property
     def change_is_missing(self) -> bool:
         """False also where one of the user's own tools may have made the change, which we cannot see."""
         others = {spec.name for spec in self._tools.specs if not spec.read_only and spec.name not in FILE_WRITERS}

@@ -4,6 +4,7 @@ It only grows, so that a server's cache stays valid, until it must shrink. Then 
 """
 
 import re
+import sys
 from dataclasses import dataclass
 
 from ..backends.base import Message
@@ -34,6 +35,7 @@ class Transcript:
         self._overhead = overhead  # tokens of the tool schemas
         self._entries: list[_Entry] = []
         self._real_per_estimate = 1.0
+        self.unchanged_start = sys.maxsize  # how many of the first messages are as they were added
 
     @property
     def messages(self) -> list[Message]:
@@ -82,6 +84,7 @@ class Transcript:
         if before <= room:
             return None
         *older, newest = self._entries
+        self.unchanged_start = 1
         for entry in older:
             entry.messages = entry.note
         for entry in older:

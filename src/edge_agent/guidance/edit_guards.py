@@ -18,7 +18,8 @@ from ..tools.writing import Write
 _PLACEHOLDER = re.compile(
     rb"^[ \t]*(?:#|//|/\*|<!--|;|--|\.\.\.|\xe2\x80\xa6|[(\[])[^\n]{0,12}?"
     rb"(?:\b(?:rest|remainder|remaining|existing|previous|other|everything else)\b[^\n]{0,50}?"
-    rb"(?:unchanged|the same|as before|as is|omitted|\bhere\b|\.\.\.)|\brest of (?:the )?(?:file|code)|\bunchanged\W*$)[^\n]*",
+    rb"(?:unchanged|the same|as before|as is|omitted|\bhere\b|\.\.\.)"
+    rb"|\brest of (?:the )?(?:file|code)|\bunchanged\W*$)[^\n]*",
     re.IGNORECASE | re.MULTILINE,
 )
 _WANTS_BROKEN = re.compile(

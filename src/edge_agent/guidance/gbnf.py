@@ -2,16 +2,18 @@
 
 import json
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from ..schemas import Schema, alternatives, resolve
 
+EXCERPT_OF = "x-excerpt-of"  # our own keyword: the string must be part of one of these texts
 _MAX_REPEATS = 1000  # llama.cpp refuses counts near 2,000
 
 _BASIC = {
-    "char": r'[^"\\\x00-\x1f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})',
+    "char": r'[^"\\\x00-\x1f] | "\\" (["\\nrt] | "u" [0-9a-fA-F]{4})',
     "string": r'"\"" char* "\""',
     "integer": '"-"? ("0" | [1-9] [0-9]{0,15})',
     "number": 'integer ("." [0-9]{1,16})? ([eE] [-+]? [0-9]{1,2})?',
@@ -77,6 +79,8 @@ class Grammar:
         if branches := alternatives(schema):
             shared = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf")}
             return either(self.value({**shared, **b} if isinstance(b, dict) else b, root) for b in branches)
+        if EXCERPT_OF in schema:
+            return ['"', Expression(self._excerpts(schema[EXCERPT_OF])), '"']
         kind = schema.get("type", "object" if "properties" in schema else "value")
         if kind == "object" and ("properties" in schema or schema.get("additionalProperties") is False):
             return self._object(schema, root)
@@ -99,6 +103,19 @@ class Grammar:
             name = self._references[id(target)] = self._rule([])  # named first, since it may refer to itself
             self._rules[name] = source(self.value(target, root))
         return [Expression(self._references[id(target)])]
+
+    def _excerpts(self, texts: list[str]) -> str:
+        """Any run of whole words and signs from one of the texts: each piece's rule may go on to the next one's."""
+        starts = []
+        for text in texts:
+            following = ""
+            for piece in reversed(re.findall(r"\w+|\s+|.", text)):
+                spelled = json.dumps(piece, ensure_ascii=False)[1:-1]
+                onward = following if piece.isspace() else following and f"{following}?"
+                following = self._rule([spelled, *([Expression(onward)] if onward else [])])
+                if not piece.isspace():
+                    starts.append(following)
+        return self._rule([Expression(" | ".join(starts))])
 
     def _array(self, schema: Schema, root: Schema) -> Sequence:
         least, most = schema.get("minItems", 0), schema.get("maxItems")

@@ -3,11 +3,11 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
 from ..backends.base import Backend, Reply, Request
-from ..errors import BackendError, UsageError
+from ..errors import UsageError
 from ..events import Change, Look, Observation
 from ..keys import redact
 from ..parsing import Answer, strip_reasoning
@@ -17,16 +17,39 @@ from ..react_loop import TextProtocol
 from ..token_count import clip, estimate
 from ..tools import Tools
 from ..typed_answer import AnswerType
+from . import prompt
 from .acting import Hands
 from .context_budget import Transcript
+from .examples import examples_for
+from .first_look import LOOK_BUDGET, Findings, look
+from .focus import Focus
 from .grammar import Menu, constrain
-from .intent import read_intent
+from .intent import Intent, read_intent
+from .repeats import is_looping
+from .review import Review
 from .switches import Guidance
 
 MAX_TASK_CHARS = 100_000
-_MAX_LOCAL_REPLY_TOKENS = 4096
+_MAX_LOCAL_REPLY_TOKENS = 8192
 
 Parsed = list[ToolCall] | Answer | None
+
+
+@dataclass(frozen=True)
+class Job:
+    """The arguments of `ReActAgent.stream`."""
+
+    task: str
+    output: Any
+    context: str | None
+    history: Sequence[tuple[str, str]]
+    done: Sequence[Observation]
+
+    def __post_init__(self) -> None:
+        if not self.task.strip():
+            raise UsageError("The task is empty. Say what you want to know or have changed.")
+        if len(self.task) > MAX_TASK_CHARS:
+            raise UsageError(f"The task is over {MAX_TASK_CHARS:,} characters. Put the material in a file and name it.")
 
 
 class Objection(NamedTuple):
@@ -37,94 +60,113 @@ class Objection(NamedTuple):
 class Guide:
     def __init__(
         self,
-        task: str,
+        job: Job,
         brain: Backend,
         protocol: Protocol,
         tools: Tools,
         policy: Policy,
-        switches: Guidance,
-        output: Any,
+        on: Guidance,
         window: int | None,
     ) -> None:
-        if not task.strip():
-            raise UsageError("The task is empty. Say what you want to know or have changed.")
-        if len(task) > MAX_TASK_CHARS:
-            raise UsageError(f"The task is over {MAX_TASK_CHARS:,} characters. Put the material in a file and name it.")
-        self.task, self.specs = redact(task.strip()), tools.specs
-        self._brain, self._protocol, self._policy, self._on = brain, protocol, policy, switches
-        self._answer_type = None if output is None else AnswerType(output)
+        self.task, self.specs, self.window = redact(job.task.strip()), tools.specs, window or brain.capabilities.window
+        self._job, self._brain, self._protocol, self._policy, self._on = job, brain, protocol, policy, on
+        self._workspace = tools._workspace
+        self._answer_type = None if job.output is None else AnswerType(job.output)
         self._intent = read_intent(self.task)
-        self._hands = Hands(tools, self.task, self._intent, switches)
-        self.window = window or brain.capabilities.window
-        schemas = protocol.request([], self.specs, closing=False).tools
-        self.transcript = Transcript(
-            self.window, enabled=switches.context_budget, overhead=estimate(json.dumps(schemas))
-        )
-        self._fixed_messages = 0
+        self._hands = Hands(tools, self.task, self._intent, on)
+        overhead = estimate(json.dumps(protocol.request([], self.specs, closing=False).tools))
+        self.transcript = Transcript(self.window, enabled=on.context_budget, overhead=overhead)
         self._replies = 0
 
     @property
     def is_stuck(self) -> bool:
         return self._on.repeats and self._hands.repeats.is_stuck
 
-    def open(
-        self, context: str | None, history: Sequence[tuple[str, str]], done: Sequence[Observation]
-    ) -> Iterator[Look]:
+    def is_runaway(self, text: str) -> bool:
+        return self._on.repeats and self._brain.local and is_looping(text)
+
+    def open(self) -> Iterator[Look]:
+        """Yields the first look, and writes the prompt up to the first step."""
+        job, findings = self._job, Findings()
+        intent = self._intent if self._hands.can_write or self._intent.kind != "change" else Intent("unclear")
+        if self._on.first_look and job.context is None:
+            budget = min(LOOK_BUDGET, (self.window or 4096) // 5)
+            findings = look(self._workspace, self.task, intent, budget, job.history[-1][0] if job.history else "")
+            yield from findings.looks()
+        for passage in findings.passages:
+            if passage.is_whole and passage.text == passage.document.text.removesuffix("\n"):
+                self._hands.guards.saw(passage.path, 1, len(passage.indexes))
+
         system = "\n\n".join(filter(None, (self._protocol.system_prompt(self.specs), self._policy.text)))
         self.transcript.pin([{"role": "system", "content": redact(system)}])
-        self._fixed_messages = 0 if self._policy.text else len(self.transcript.messages)
-        for earlier, answer in history:
-            self.transcript.add([{"role": "user", "content": redact(earlier)}, self._protocol.answer_message(answer)])
-        task = "\n".join(filter(None, (self.task, self._answer_type and self._answer_type.instruction)))
-        opening = f"{redact(context)}\n\n{task}" if context else task
-        self.transcript.pin([{"role": "user", "content": opening}])
-        for index, step in enumerate(done):
+        if self._on.example and not self._answer_type:
+            self.transcript.pin(
+                prompt.example_turns(self._protocol, examples_for(intent, findings), self.specs), note=[]
+            )
+        self._fixed_messages = 0 if self._policy.text else len(self.transcript.messages)  # a policy may be private
+        for earlier, answer in job.history:
+            self.transcript.add([prompt.opening("", redact(earlier)), self._protocol.answer_message(redact(answer))])
+        task = f"{self.task}\n{self._answer_type.instruction}" if self._answer_type else self.task
+        shown = prompt.describe(findings) if job.context is None else redact(job.context)
+        self.transcript.pin([prompt.opening(shown, task)], note=None if job.context else [prompt.opening("", task)])
+
+        given = "\n".join([self._policy.text, *map("\n".join, job.history), shown, task])
+        self._review = Review(given, self._intent, findings, self._hands, self._answer_type, self._on)
+        self._focus = Focus(self._workspace, self.task, intent, self.specs, findings)
+        for index, step in enumerate(job.done):
             call = ToolCall(step.action, step.input, id=f"done{index:05}")
             self._hands.recall(call, step.text, step.changes)
             self.observe(None, [call], [step.text])
-        yield from ()
 
     def ask_for_best_answer(self) -> None:
         self.transcript.extend_last("\n\nNo more tools can be used. Give your best final answer now.")
 
     def request(self, *, closing: bool) -> Request:
         request = self._protocol.request(self.transcript.messages, self.specs, closing=closing)
-        request = replace(request, fixed_messages=self._fixed_messages)
+        request = replace(request, fixed_messages=min(self._fixed_messages, self.transcript.unchanged_start))
         if self._brain.local and (window := self.transcript.window):
             request = replace(request, max_tokens=max(min(window - self.transcript.size, _MAX_LOCAL_REPLY_TOKENS), 64))
         server = self._brain.capabilities
         if not (self._on.grammar and server.constraint and isinstance(self._protocol, TextProtocol)):
             return request
-        calls = [] if closing else [(spec.name, spec.parameters) for spec in self.specs]
+        calls, may_answer = [(spec.name, spec.parameters) for spec in self.specs], True
+        if self._on.focus:
+            calls, may_answer = self._focus.offers(self._hands.steps)
+        if self._on.repeats and (repeated := self._hands.repeats.just_repeated):
+            # Told that it repeats itself, a model at temperature 0 does it again. So for one step it cannot.
+            calls, may_answer = [call for call in calls if call[0] != repeated], True
         menu = Menu(
-            calls,
-            True,
-            self._answer_type and self._answer_type.schema,
-            self._policy.think_first and not self._replies,
-            self._policy.bullets,
+            [] if closing else calls,
+            may_answer or closing,
+            self._answer_type.schema if self._answer_type else None,
+            thought=self._policy.think_first and not self._replies,
+            bullets=self._policy.bullets,
         )
         return constrain(request, menu, server, prefill=self._on.prefill)
 
     def parse(self, reply: Reply) -> Parsed:
         self._replies += 1
         step = self._protocol.parse(reply, self.specs)
-        known_call = isinstance(step, list) and any(spec.name == step[0].name for spec in self.specs)
-        if self._answer_type and not isinstance(step, Answer) and not known_call and not self._type_error(reply.text):
+        if isinstance(step, list) and any(spec.name == step[0].name for spec in self.specs):
+            aiming = self._on.focus and not self._hands.changed
+            return [self._focus.targets.pinned_down(call) for call in step] if aiming else step
+        if self._answer_type and not isinstance(step, Answer) and not self._review.type_error(reply.text):
             return Answer(reply.text)  # the right value, without its label
         return step
 
     def object_to(self, reply: Reply, step: Parsed) -> Objection | None:
-        """Why the reply cannot stand. The model is told."""
-        objection = None
+        """Why the reply cannot stand, if it cannot. The model is told."""
         if reply.truncated and not isinstance(step, Answer):
             objection = Objection("cut_off", "Your reply was cut off, so nothing was run. Write less at a time.")
         elif step is None:
             objection = Objection("no_step", f"Your reply held no whole step. {self._protocol.how_to_reply}")
-        elif isinstance(step, Answer) and self._answer_type and (problem := self._type_error(step.text)):
-            objection = Objection("challenged", f"That answer is invalid: {problem}. {self._answer_type.instruction}")
-        if objection:
-            said = clip(strip_reasoning(reply.text).strip(), 300, " […]") or "(nothing)"
-            self.transcript.add([{"role": "assistant", "content": said}, self._protocol.remark(objection.text)])
+        elif isinstance(step, Answer) and (doubt := self._review.challenge(step.text)):
+            objection = Objection("challenged", doubt)
+        else:
+            return None
+        said = clip(strip_reasoning(reply.text).strip(), 300, " […]") or "(nothing)"
+        self.transcript.add([{"role": "assistant", "content": said}, self._protocol.remark(objection.text)])
+        self._remind()
         return objection
 
     def act(self, call: ToolCall) -> tuple[str, list[Change]]:
@@ -135,43 +177,19 @@ class Guide:
         self.transcript.add([self._protocol.call_message(calls, reply), *observations])
         if self._on.repeats and self._hands.repeats.just_repeated:
             self.transcript.extend_last("\nThat is the same as before. Do something else, or give your final answer.")
+        if self._intent.several or not self._hands.changed:
+            self._remind()
 
-    def conclude(self, answer: Answer | None, reply: Reply, *, exhausted: bool) -> dict[str, Any]:
+    def conclude(self, step: Parsed, reply: Reply, *, exhausted: bool) -> dict[str, Any]:
         """The fields of the `Final` event that say how the run ended."""
-        text = answer.text if answer else "I could not finish the task."
-        if not answer and not self._protocol.parse(reply, self.specs) and not re.search(r"Action|[<{]", reply.text):
-            text = reply.text.removeprefix("Thought:").strip() or text
-        warnings = []
-        value = None
-        if self._answer_type:
-            if problem := self._type_error(text):
-                raise BackendError(f"The model gave no answer of the required type: {problem}. Allow it more steps.")
-            value = self._answer_type.read(text)
-            text = json.dumps(value, ensure_ascii=False)
+        prose = "" if step or re.search(r"Action|[<{]", reply.text) else reply.text.removeprefix("Thought:").strip()
+        answer = step.text if isinstance(step, Answer) else prose or "I could not finish the task."
+        warnings = ["The answer was cut off."] if reply.truncated else []
         if exhausted:
-            warnings.append(
-                "Stopped early: the model kept repeating itself."
-                if self.is_stuck
-                else "The step budget is spent. This is a best answer."
-            )
-        if reply.truncated:
-            warnings.append("The answer was cut off at the token limit.")
-        missing = self._on.check_changes and self._hands.change_is_missing
-        if missing:
-            warnings.append("The requested change was not made.")
-        return {
-            "answer": redact(text),
-            "exhausted": exhausted,
-            "changed": self._hands.changed,
-            "change_missing": missing,
-            "warnings": warnings,
-            "value": value,
-        }
+            cause = "The model kept repeating itself" if self.is_stuck else "The step budget is spent"
+            warnings.append(f"{cause}. This is only its best answer so far.")
+        return {"exhausted": exhausted, **self._review.conclude(answer, warnings)}
 
-    def _type_error(self, text: str) -> str | None:
-        try:
-            if self._answer_type:
-                self._answer_type.read(text)
-        except ValueError as error:
-            return str(error)
-        return None
+    def _remind(self) -> None:
+        if self._on.reminder:
+            self.transcript.extend_last(prompt.reminder(self.task))

@@ -1,41 +1,52 @@
-"""Is the task a question or a change? The wording decides, since a small model asked this gets it wrong."""
+"""What kind of task is it? The wording decides, since a small model that is asked this gets it wrong."""
 
 import re
 from dataclasses import dataclass
 from typing import Literal
 
-_VERBS = {
-    "rename": "rename",
-    "create": "create|generate|scaffold|touch",
-    "append": "add|append|insert|prepend|extend",
+Flavour = Literal["rename", "create", "append", "replace"]
+
+_VERBS: dict[Flavour, str] = {
+    "rename": r"rename|call (?:it|that|this|them)(?! (?:with|from|in|on)\b)|change (?:the|its) name",
+    "create": "create|generate|scaffold",
+    "append": "add|append|insert|prepend|extend|tack|stick",
     "replace": "change|set|update|fix|correct|replace|edit|modify|bump|raise|increase|decrease|lower|reduce|switch|swap"
     "|remove|delete|drop|enable|disable|turn|toggle|flip|repair|patch|refactor|rewrite|overwrite|adjust|double|halve"
-    "|implement|move|copy|sync|upgrade|downgrade|uncomment|comment out|make|write|put|save|store|record|mend|amend",
+    "|implement|move|copy|sync|upgrade|downgrade|uncomment|comment out|make|write|put|save|store|mend|amend|shorten"
+    "|carry|bring|sort (?:it|that|this) out",
 }
-_ANY_VERB = "|".join(_VERBS.values())
 _COURTESY = (
-    r"(?:(?:please|pls|kindly|just|also|now|then|so|ok|okay|hey|hi|go ahead and|let'?s|(?:can|could|would|will) (?:you|u|we)"
-    r"|i(?: would|'d) like (?:you )?to|(?:i|we) (?:want|need) (?:you )?to|(?:you|we) should|need to|help me)\b,? *)*"
+    r"(?:(?:please|pls|kindly|just|also|now|then|so|ok|okay|hey|hi|go ahead and|let'?s|need to|help me"
+    r"|(?:can|could|would|will) (?:you|u|we)|i(?: would|'d) like (?:you )?to|(?:i|we) (?:want|need) (?:you )?to"
+    r"|(?:you|we) should)\b,? *){0,5}"
 )
-_CLAUSE_START = r"(?:^|[.;:!?,\n] *| [-–—] | (?:and|then|so|but) |\b(?=please|pls|can you|could you))"
-_ORDER = re.compile(rf"{_CLAUSE_START}{_COURTESY}({_ANY_VERB})\b(?![.(_=-]\w|\()(?! (?:sure|me|up a)\b)")
+_CLAUSE = rf"(?:^|[.;:!?,\n] *| [-–—] | (?:and|then|so|but) |\b(?=please|pls|can you|could you)){_COURTESY}"
+_ORDER = re.compile(rf"{_CLAUSE}({'|'.join(_VERBS.values())})\b(?![.(_=-]\w|\()(?! (?:sure|me|up an?|is|does)\b)")
 _WISH = re.compile(
-    r"\b(?:should (?:be|say|read|return|use)|(?:needs?|has|have|ought) to (?:be|say)|must be|instead of)\b"
+    r"\b(?:should (?:be|say|read|return|use|match|have)|(?:needs?|ought) to (?:be|say|match)|needs? \w+ing\b)"
 )
-_QUESTION_WORD = r"what|whats|which|where|when|who|whom|whose|why|how"
+_QUESTION_WORD = "what|whats|which|where|when|who|whom|whose|why|how"
 _QUESTION = re.compile(
-    rf"{_CLAUSE_START}{_COURTESY}(?:(?:(?:in|on|at|for|from|to|under|after|by) )?(?:{_QUESTION_WORD})"
-    r"|is|are|does|do(?= (?:we|you|i|they|any|the))|did|was|were|has|have(?= (?:we|you|i))|tell|show|give me|list|find"
-    r"|explain|describe|summari[sz]e|count|look up|locate|check (?:if|whether|what|which)|remind me|name"
-    r"|i (?:need|want|would like|'d like) to know|i wonder|any idea)\b"
+    rf"{_CLAUSE}(?:(?:(?:in|on|at|for|from|to|under|after|by|above|below) )?(?:{_QUESTION_WORD})|is|are|does|did|was"
+    r"|were|has|(?:do|have)(?= (?:we|you|i|they|any|the))|tell|show|give me|list|find|explain|describe|summari[sz]e"
+    r"|count|look up|locate|check (?:if|whether|what|which)|remind me|name|i need the|i wonder|any idea"
+    r"|i(?: need| want| would like|'d like) to know)\b"
 )
-_HOW_TO = re.compile(rf"^\W*(?:(?:{_QUESTION_WORD}|does|is|are|did|do (?:we|i))\b)")
-_QUOTED = re.compile(r"""(?<!\w)(?:"[^"\n]*"|'[^'\n]*'|`[^`\n]*`|“[^”\n]*”)(?!\w)""")
-_NEW_FILE = re.compile(r"\bnew (?:\w+ )?(?:file|module|script)\b|\b(?:a|an) (?:\w+ )?file (?:called|named)\b")
-_NO_CHANGE = re.compile(r"\b(?:don'?t|do not|never|without) (?:change|edit|modify|touch|writ|chang)\w* any")
+_OPENS_AS_QUESTION = re.compile(r"\W*(?:what|whats|which|where|who|why|how|does|is|are|did|do (?:we|i))\b")
+_FURTHER_ORDER = re.compile(
+    r"\b(?:and|then) (?:then )?(?!(?:is|are|why|how|what|where|does|do)\b)\w+ (?:it|them|that|the|a)\b"
+)
+_QUOTED = re.compile(r"""(?<!\w)(?:"[^"\n]{0,500}"|'[^'\n]{0,500}'|`[^`\n]{0,500}`|“[^”\n]{0,500}”)(?!\w)""")
+_A_FILE = re.compile(r"\.[a-z]\w*\b|\b(?:file|module|readme|makefile|dockerfile|it|them)\b|_")
+_NEW_FILE = re.compile(r"\b(?:new|(?:make|write|add|create|need|want|start) (?:me )?an?) (?:\w+ )?(?:file|module)\b")
+_WANTS_NEW_FILE = re.compile(r"\b(?:need|want|like|start) an? (?:\w+ ){0,2}file\b")
+_AT_THE_END = re.compile(r"\b(?:(?:at|to|on) the (?:very )?(?:end|bottom)|as the last)\b")
+_NO_CHANGE = re.compile(
+    r"\b(?:don'?t|do not|never|without) (?:chang|edit|modif|touch|writ)\w* any(?!\w* (?:else|other))"
+)
 _CONDITION = re.compile(r"\b(?:if|unless) (?:needed|necessary|any|there|it|they|so|not|you find)\b")
-
-Flavour = Literal["rename", "create", "append", "replace"]
+_ASKS_WHERE = re.compile(r"\bwhere\b|\b(?:which|what|the) (?:\w+ )?(?:file|module)\b(?! (?:is|was) (?:used|called))")
+_SEVERAL = re.compile(r"\b(?:both|all|every|each|everywhere|also|too|typos|bugs|mistakes|errors)\b|\n")
 
 
 @dataclass(frozen=True)
@@ -44,26 +55,38 @@ class Intent:
 
     kind: Literal["question", "change", "unclear"]
     flavour: Flavour | None = None  # of a change
+    asks_where: bool = False  # the answer is a place, not a value
+    several: bool = False  # one edit may not be all
 
 
 def read_intent(task: str) -> Intent:
-    text = _QUOTED.sub("X", task.strip().lower().replace("’", "'"))
-    if _NO_CHANGE.search(text) and not _ORDER.search(text):
-        return Intent("question")
-    orders = list(_ORDER.finditer(text))
-    first_sentence = re.split(r"[.?!]\s|\n", text)[0]
-    if _HOW_TO.match(text) and orders and all(order.start(1) < len(first_sentence) for order in orders):
-        # "How do I open and save a file?" and "What is 2+2 and save it to x" look alike.
-        return Intent("unclear")
-    if orders:
-        verb = orders[0][1]
-        names_a_file = re.search(r"\w\.[a-z]\w{0,4}\b|\bfile\b|readme|makefile|dockerfile", task.lower())
-        if _CONDITION.search(text) or (verb in ("write", "generate") and not names_a_file):
+    task = task.strip().lower().replace("’", "'")
+    text = _QUOTED.sub("X", task)
+    sentences = re.split(r"(?<=[.?!;])\s+|\n+", text)
+    statements = [sentence for sentence in sentences if not _OPENS_AS_QUESTION.match(sentence)]
+    orders = [order for sentence in statements for order in _ORDER.finditer(sentence)]
+    if orders or any(map(_WANTS_NEW_FILE.search, statements)):
+        verb = orders[0][1] if orders else "create"
+        composes = verb in ("write", "generate", "create") and not _A_FILE.search(task)  # "write a haiku"
+        if composes or _CONDITION.search(text) or _NO_CHANGE.search(text):
             return Intent("unclear")
-        flavours: list[Flavour] = ["rename", "create", "append", "replace"]
-        flavour = next(name for name in flavours if re.fullmatch(_VERBS[name], verb))
-        return Intent("change", "create" if _NEW_FILE.search(text) else flavour)
-    if _QUESTION.search(text) and not (_WISH.search(text) and not _HOW_TO.match(text)):
-        one_request = len(re.findall(r"[.?!;]\s+\S| and (?:then )?\w+ (?:it|them|that)\b", text)) == 0
-        return Intent("question" if one_request or _QUESTION.match(re.split(r"[.?!;]\s+", text)[-1]) else "unclear")
-    return Intent("change", "replace") if _WISH.search(text) else Intent("unclear")
+        rest = orders[0].string[orders[0].end() :] if orders else ""
+        several = len(orders) > 1 or bool(_SEVERAL.search(text)) or " and " in rest
+        return Intent("change", _flavour(verb, text), several=several)
+    if _NO_CHANGE.search(text):
+        return Intent("question")
+    if _ORDER.search(text):  # "how do I open and save a file" and "what is 2+2 and save it" look alike
+        return Intent("unclear")
+    if any(map(_WISH.search, statements)):
+        return Intent("unclear") if _QUESTION.search(text) else Intent("change", "replace")
+    # What follows a question might be an order, with a verb that we do not know.
+    asks_last = _QUESTION.search(sentences[-1]) and not _FURTHER_ORDER.search(sentences[-1])
+    return Intent("question" if asks_last else "unclear", asks_where=bool(_ASKS_WHERE.search(text)))
+
+
+def _flavour(verb: str, text: str) -> Flavour:
+    if _NEW_FILE.search(text):
+        return "create"
+    if verb in ("put", "write") and _AT_THE_END.search(text):
+        return "append"
+    return next(flavour for flavour, verbs in _VERBS.items() if re.fullmatch(verbs, verb))

@@ -6,6 +6,7 @@ from collections import Counter
 from ..protocol import ToolCall
 
 _REPEATS_TO_STOP = 3
+_LOOP_IN_PROSE, _LOOP_IN_CALL = 600, 2000  # characters
 
 
 class Repeats:
@@ -37,6 +38,13 @@ class Repeats:
         self._results[_key(call), result] += 1
         self.count += repeated
         self.just_repeated = call.name if repeated else None
+
+
+def is_looping(text: str) -> bool:
+    """Whether a reply has ended up writing the same thing over and over. A file may well do so for a while."""
+    length = _LOOP_IN_CALL if "{" in text else _LOOP_IN_PROSE
+    tail = text[-length:]
+    return len(tail) == length and any(tail[period:] == tail[:-period] for period in range(1, length // 4))
 
 
 def _key(call: ToolCall) -> str:

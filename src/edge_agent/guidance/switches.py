@@ -47,7 +47,8 @@ def choose_protocol(choice: str | Protocol, brain: Backend, guidance: Guidance) 
     if choice == "native" or (choice == "auto" and brain.kind in ("openai", "anthropic")):
         if brain.capabilities.native_tools is False:
             raise BackendError(
-                f"{brain.model} has no tools in its chat template, so native tool calls cannot work. Use --protocol text."
+                f"{brain.model} has no tools in its chat template, so native tool calls cannot work. "
+                "Use --protocol text."
             )
         return NativeProtocol()
     return EnvelopeProtocol() if guidance.grammar and brain.capabilities.constraint == "schema" else TextProtocol()
