@@ -7,6 +7,7 @@ At scale 1 the project has 300 pins and 2,000 source files: copies of the standa
 
 import ast
 import json
+import re
 import resource
 import subprocess
 import sys
@@ -21,7 +22,8 @@ from pathlib import Path
 def write_project(folder, advisories, scale):
     with zipfile.ZipFile(advisories) as archive:
         entries = [json.loads(archive.read(name))["affected"][0] for name in sorted(archive.namelist())]
-    real = {entry["package"]["name"]: entry["versions"][0] for entry in entries if entry.get("versions")}
+    listed = ((entry["package"]["name"], version) for entry in entries for version in entry.get("versions", ())[:1])
+    real = {name: version for name, version in listed if re.fullmatch(r"\d+(\.\d+)*", version)}
     pins = list(islice(chain(real.items(), ((f"package-{n}", "1.0") for n in count())), 300 * scale))
     (folder / "requirements.txt").write_text("".join(f"{n}=={v}\n    # via -r requirements.in\n" for n, v in pins))
     library = Path(sysconfig.get_path("stdlib"))
@@ -37,19 +39,21 @@ def write_project(folder, advisories, scale):
 def measure(advisories, scale):
     with tempfile.TemporaryDirectory() as scratch:
         write_project(Path(scratch), advisories, scale)
-        started, lines = time.perf_counter(), 0
+        started, lines = time.process_time(), 0
         for path in Path(scratch).rglob("*.py"):
             lines += ast.parse(path.read_bytes()).body[-1].lineno
-        parsing = time.perf_counter() - started
+        parsing = time.process_time() - started
         command = [Path(sys.executable).with_name("edge-agent"), "triage", scratch, "--no-model", "--format", "json"]
-        started = time.perf_counter()
+        started, before = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
         output = subprocess.run([*command, "--advisories", advisories], check=True, capture_output=True).stdout
         seconds = time.perf_counter() - started
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    busy = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    peak = after.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     report = json.loads(output)
     print(
         f"{report['pins']} pins, {2000 * scale} files, {lines} lines, {len(report['findings'])} findings: "
-        f"{seconds:.1f} s, {seconds / parsing:.1f} times ast.parse, peak {peak:.0f} MB"
+        f"{seconds:.1f} s, CPU {busy:.1f} s ({busy / parsing:.1f} times ast.parse), peak {peak:.0f} MB"
     )
 
 

@@ -239,3 +239,10 @@ def test_a_bad_answer_from_osv_is_never_a_clean_result(sample, reply):
     assert isinstance(result.exception, EdgeAgentError)
     assert "--advisories" in str(result.exception)
     assert result.stdout == ""
+
+
+def test_no_labelled_case_is_cleared_wrongly(examples, shared):
+    script = examples.parent / "benchmarks/triage_accuracy.py"
+    result = subprocess.run([sys.executable, script, shared / "osv-pypi.zip"], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.split()[-3:] == ["unused", "1", "9"]
