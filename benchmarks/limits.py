@@ -33,6 +33,10 @@ def numbered(root, size):
         file.writelines(f"value_{n:07} = f(x, {n % 97:2})\n" for n in range(size // 26))
 
 
+def periodic_lines(root, size):
+    (root / "f").write_text("".join(f"a {n % 60}\nb {n % 60}\n" for n in range(size // 2)))
+
+
 def noise(root, size):
     (root / "f").write_bytes(random.Random(0).randbytes(size).translate(b"ab" * 128))
 
@@ -82,6 +86,8 @@ def flood(root, size):
 
 LOG = repeated(b"2024-01-01 12:00:00 INFO served /index.html\n", b"needle\n")
 LINE = repeated(b"word ", b"needle")
+PERIODIC = "".join(f"{n % 60},{n % 60}a " for n in range(1200))  # the worst kind of text for difflib
+EVERY_OTHER = PERIODIC.replace(",", ", "), PERIODIC.replace("a", "b")
 EDITABLE = [100 * KB, MB, 19 * MB]
 CASES = [  # name, what to build, what to do, sizes, what the result holds
     ("read 40 lines", LOG, call("read_file", path="f", end=40), [100 * MB, 1000 * MB], "start=41"),
@@ -97,6 +103,8 @@ CASES = [  # name, what to build, what to do, sizes, what the result holds
     ("edit, loosely", numbered, edit("value_0000009=f(x,9)"), [100 * KB, MB, 2 * MB], "Edited"),
     ("edit, loose near misses", LINE, edit("word  " * 1500 + "word2"), [100 * KB, MB], "not found"),
     ("edit, long and loose", LINE, edit("word  " * 1500 + "needle", "word " * 1400), [100 * KB, MB], "Edited"),
+    ("edit, loose and periodic", repeated(PERIODIC.encode()), edit(*EVERY_OTHER), [len(PERIODIC)], "Edited"),
+    ("diff every other line", periodic_lines, edit("b", all=True), [1400, 14_000, 90_000], "Edited"),
     ("edit all", numbered, edit("x, 11", all=True), EDITABLE, "Edited"),
     ("edit empty lines", repeated(b"\r\n", b"needle"), edit("needle"), EDITABLE, "Edited"),
     ("edit too many places", LINE, edit("word", all=True), [19 * MB], "limit"),

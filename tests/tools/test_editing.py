@@ -28,6 +28,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=200, database=No
         (b"a\nb\n", "a", "a\r\nx", b"a\r\nx\nb\n"),
         (b"a\r\nb\r\n", "a\r\n", "a\n", b"a\nb\r\n"),
         (b"a\r\nb", "\nb", "\r\nc", b"a\r\nc"),
+        ("cafe\u0301\r\nx".encode(), "café\nx", "café\ny", "cafe\u0301\r\ny".encode()),
         (b"x", "x", r"\1\g<0>", rb"\1\g<0>"),
     ],
 )

@@ -81,6 +81,11 @@ def test_grep(root, call):
     assert call("grep", pattern="^", path="a.py", is_regex=True).count("a.py") == 2
 
 
+def test_grep_finds_accents_however_they_are_stored(root, call):
+    put(root, {"f": "cafe\u0301\ncafe\ncafé\n"})
+    assert call("grep", pattern="café") == "f:1: cafe\u0301\nf:3: café"
+
+
 def test_no_regex_hangs(root, call):
     put(root, {"f": "a" * 100_000 + "!", "g": "ab" * 2_000_000})
     assert call("grep", pattern="(a+)+$", path="f", is_regex=True).startswith("No matches")

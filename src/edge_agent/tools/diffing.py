@@ -9,7 +9,7 @@ from .reading import BOM, ends_lines_with_cr
 _CONTEXT = 3
 _MAX_CHARS = 200_000
 _MAX_LINES = 50_000
-_MAX_LINES_TO_ALIGN = 1000  # difflib is quadratic, or worse
+_MAX_PAIRS_TO_ALIGN = 2_000_000  # difflib is quadratic, or worse
 
 
 class _Unaligned(SequenceMatcher[bytes]):
@@ -34,7 +34,7 @@ def unified_diff(path: str, before: bytes | None, after: bytes) -> str:
     old, new = (list(islice(io.BytesIO(part), _MAX_LINES)) for part in parts)
     matcher = (
         SequenceMatcher(None, old, new)
-        if min(len(old), len(new)) <= _MAX_LINES_TO_ALIGN
+        if len(old) * len(new) <= _MAX_PAIRS_TO_ALIGN
         else _Unaligned(old, new, parts[0].count(b"\n") == parts[1].count(b"\n"))
     )
     for group in matcher.get_grouped_opcodes(_CONTEXT):

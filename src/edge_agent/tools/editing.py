@@ -3,6 +3,7 @@
 import difflib
 import heapq
 import re
+import unicodedata
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
@@ -30,6 +31,8 @@ def replace(text: str, old: str, new: str, *, everywhere: bool = False) -> str:
         raise ToolError("old and new are the same, so nothing would change.")
     if old not in text:
         _refuse_masks(text, old)
+        if not text.isascii() and unicodedata.is_normalized("NFD", text) and not unicodedata.is_normalized("NFD", old):
+            old, new = (unicodedata.normalize("NFD", part) for part in (old, new))  # as the file spells its accents
     elif "\r" in old + new and not (old[0] == "\n" and "\r" + old in text):  # the edit names its own line endings
         return _splice(text, ((*span, new) for span in _chosen(text, _places(text, old, everywhere), everywhere)))
     if text.startswith(_BOM) and not old.startswith(_BOM):

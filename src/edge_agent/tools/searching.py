@@ -145,8 +145,13 @@ def _check_pattern(pattern: str) -> None:
 
 
 def _literal_finder(pattern: str) -> Finder:
-    needle = pattern.replace("\r\n", "\n").encode(errors="replace")
-    return lambda block, start: block.find(needle, start)
+    pattern = pattern.replace("\r\n", "\n")
+    spellings = {pattern, unicodedata.normalize("NFC", pattern), unicodedata.normalize("NFD", pattern)}
+    needles = [spelling.encode(errors="replace") for spelling in spellings]
+    if len(needles) == 1:
+        return lambda block, start: block.find(needles[0], start)
+    search = re.compile(b"|".join(map(re.escape, needles))).search
+    return lambda block, start: match.start() if (match := search(block, start)) else -1
 
 
 def _regex_finder(pattern: str) -> Finder:
