@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Generator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +25,7 @@ from .tools.workspace import Workspace
 
 _NOTES_SHARE = 0.1  # of the window, for AGENTS.md
 _ASSUMED_WINDOW = 8192
-_MAX_NOTES_BYTES = 32_000
+_MAX_NOTES_TOKENS = 8000
 
 
 def backend_entry(settings: Settings) -> BackendEntry:
@@ -72,7 +72,9 @@ def build_agent(
         allow_secrets=settings.allow_secrets,
         approve=approve,
     )
-    additions = (_workspace_notes(workspace, backend.capabilities.window), user_prompt(settings, backend))
+    additions = [user_prompt(settings, backend)]
+    with suppress(ToolError, OSError):  # what the tools may not read stays out of the prompt too
+        additions.insert(0, _workspace_notes(workspace, backend.capabilities.window))
     return ReActAgent(
         backend,
         tools,
@@ -83,11 +85,16 @@ def build_agent(
     )
 
 
-def check_usage(settings: Settings, root: str | os.PathLike[str], task: str = "-", **options: Any) -> None:
-    """Raises whatever `UsageError` the run would, without the wait for a model."""
+def check_usage(settings: Settings, root: str | os.PathLike[str], task: str = "-", **options: Any) -> str | None:
+    """Raises whatever `UsageError` the run would, without the wait for a model. Returns a warning, if it has one."""
     agent = build_agent(settings, TextFunction(lambda _: ""), root)
     with closing(agent.stream(task, **options)) as events:
         next(events)  # a run starts before its first model call
+    try:
+        _workspace_notes(agent.tools._workspace, None)
+    except (ToolError, OSError) as error:
+        return f"The workspace's notes are left out: {error}"
+    return None
 
 
 def user_prompt(settings: Settings, backend: Backend) -> str:
@@ -98,15 +105,12 @@ def user_prompt(settings: Settings, backend: Backend) -> str:
 
 
 def _workspace_notes(workspace: Workspace, window: int | None) -> str:
-    try:
-        names = sorted(name for name in os.listdir(workspace.root) if name.lower() == "agents.md")
-        if not names:
-            return ""
-        with workspace.open_text(names[0]) as file:
-            text = file.read(_MAX_NOTES_BYTES).decode("utf-8-sig", errors="replace")
-    except (ToolError, OSError):  # what the tools may not read stays out of the prompt too
+    names = sorted(name for name in os.listdir(workspace.root) if name.lower() == "agents.md")
+    if not names:
         return ""
-    budget = round((window or _ASSUMED_WINDOW) * _NOTES_SHARE)
+    budget = min(round((window or _ASSUMED_WINDOW) * _NOTES_SHARE), _MAX_NOTES_TOKENS)
+    with workspace.open_text(names[0]) as file:
+        text = file.read(budget * 16).decode("utf-8-sig", errors="replace")  # more bytes than those tokens take
     notes = clip("\n".join(text.strip().splitlines()), budget, f"\n[Cut. The rest is in {names[0]}.]")
     return notes and f"The project's notes:\n{notes}"
 

@@ -20,6 +20,14 @@ def test_the_answer_is_alone_on_standard_output_and_the_trace_is_short(workspace
     assert "more lines" in result.stderr and "line \\x1b[2J" in result.stderr and "\x1b" not in result.stderr
 
 
+def test_an_ascii_locale_and_unreadable_notes_cost_no_answer(workspace, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    (workspace / "AGENTS.md").write_text("Use tabs.", encoding="utf-16")
+    with StandIn("Final Answer: café") as server:
+        result = edge_agent("run", "Where?", *at(server))
+    assert result.stdout == "caf\\xe9\n" and "notes are left out" in result.stderr and "UTF-16" in result.stderr
+
+
 def test_json_lines():
     with StandIn(READ, DONE) as server:
         result = edge_agent("run", "Which port?", "--json", *at(server))

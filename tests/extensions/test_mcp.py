@@ -9,7 +9,7 @@ import psutil
 import pytest
 from support import mcp_server
 from support.command_line import DONE, action, at, edge_agent, write_config
-from support.standin import StandIn
+from support.standin import StandIn, error
 
 from edge_agent import EdgeAgentError, UsageError
 from edge_agent.assembly import build_agent
@@ -31,8 +31,8 @@ def test_a_configured_server_over_stdio(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
     monkeypatch.setenv("NOTES_TOKEN", "for-the-server")
     config = write_config(
-        f"[mcp.notes]\ncommand = '{sys.executable}'\nargs = ['{mcp_server.__file__}']\nenv = ['NOTES_TOKEN', 'MODE=x']\n"
-        "[mcp.spare]\ncommand = 'absent'\nenabled = false"
+        f"[mcp.notes]\ncommand = '{sys.executable}'\nargs = ['{mcp_server.__file__}']\n"
+        "env = ['NOTES_TOKEN', 'MODE=x']\n[mcp.spare]\ncommand = 'absent'\nenabled = false"
     )
     asked = []
     table = tools(lambda approval: asked.append(approval.tool) or True)
@@ -72,6 +72,11 @@ def test_a_server_over_http_gets_its_key_and_is_reached_again_after_a_restart(mo
     assert tools().dispatch("surroundings", {}).startswith("ERROR")
     with pytest.raises(EdgeAgentError, match="Check its URL"):
         tools(mcp=(url,))
+
+
+def test_a_refused_key_is_reported_with_its_status():
+    with StandIn(routes={"/mcp": error(401, "no")}) as server, pytest.raises(EdgeAgentError, match="HTTP 401"):
+        tools(mcp=(f"{server.root}/mcp",))
 
 
 def test_many_tools_need_an_allow_list():

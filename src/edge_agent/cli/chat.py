@@ -33,7 +33,8 @@ _ALIASES = {"/quit": "/exit", "/?": "/help", "/": "/help"}
 @tool_options
 def chat(agent_mode: bool, root: Path, yes: bool, settings: Settings) -> int:
     """Chat with a model, or with the agent."""
-    check_usage(settings, root)
+    if warning := check_usage(settings, root):
+        notify(warning)
     failed = False
     with closing(Conversation(settings, root.resolve(), agent_mode=agent_mode, yes=yes)) as conversation:
         notify(status(conversation))

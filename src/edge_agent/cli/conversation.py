@@ -151,7 +151,7 @@ class Conversation:
     def _streamed(self, request: Request) -> str:
         text, truncated = "", False
         try:
-            with closing(Activity(markdown=True)) as activity, closing(self.backend.stream(request)) as items:
+            with closing(Activity(in_steps=False)) as activity, closing(self.backend.stream(request)) as items:
                 for item in items:
                     if isinstance(item, Waiting):
                         activity.update(Progress(n=1, read=item.read, total=item.total))

@@ -32,15 +32,15 @@ _STYLES: dict[str, dict[str, Any]] = {
 class Activity:
     """Shows, on a terminal, that the model is reading or what it is writing."""
 
-    def __init__(self, *, markdown: bool = False) -> None:
-        self._markdown = markdown
+    def __init__(self, *, in_steps: bool) -> None:
+        self._in_steps = in_steps
         self._preview: Preview | None = None
 
     def update(self, event: Progress | Token) -> None:
         if self._preview is None and is_capable(sys.stderr):
             from .live import Preview
 
-            self._preview = Preview(markdown=self._markdown)
+            self._preview = Preview(event.n if self._in_steps else None)
         if self._preview:
             self._preview.update(event)
 
@@ -55,7 +55,7 @@ def show_run(events: Generator[Event, None, None], *, as_json: bool = False, mar
     out = sys.stdout
     seen: list[Event] = []
     # A tool's own prints must not end up in the answer.
-    with closing(events), closing(Activity()) as activity, redirect_stdout(sys.stderr):
+    with closing(events), closing(Activity(in_steps=True)) as activity, redirect_stdout(sys.stderr):
         for event in events:
             if isinstance(event, Progress | Token):
                 if not as_json:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from rich.console import Console, ConsoleOptions
 from rich.live import Live
 from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 
 from ..events import Progress, Token
@@ -17,9 +18,10 @@ _MAX_CHARS = 6000  # more than a screen holds
 
 
 class Preview:
-    def __init__(self, *, markdown: bool) -> None:
-        self._markdown = markdown
-        self._text, self._counts, self._since = "", "", time.monotonic()
+    """Of an agent's step, or with None of a plain reply, which is Markdown."""
+
+    def __init__(self, step: int | None) -> None:
+        self._step, self._text, self._counts, self._since = step, "", "", time.monotonic()
         self._live = Live(
             self,
             console=Console(file=sys.stderr, force_terminal=True),
@@ -42,8 +44,10 @@ class Preview:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Segment]:
         text = self._text.strip()
         waiting = f"Reading…{self._counts} {time.monotonic() - self._since:.0f} s"
-        body = Answer(text) if text and self._markdown else Text(printable(text) or waiting, style="dim")
+        body = Answer(text) if text and self._step is None else Text(printable(text) or waiting, style="dim")
+        if self._step is not None:
+            yield from (Segment(f"[step {self._step}]", Style(bold=True)), Segment.line())
         # Lines that scroll off the screen could not be wiped.
-        for line in console.render_lines(body, options, pad=False)[-max(console.height - 2, 1) :]:
+        for line in console.render_lines(body, options, pad=False)[-max(console.height - 3, 1) :]:
             yield from line
             yield Segment.line()

@@ -1,6 +1,7 @@
 """The `edge-agent` command, and its exit statuses."""
 
 import importlib
+import io
 import os
 import sys
 from importlib.util import find_spec
@@ -50,6 +51,9 @@ def cli() -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdin, sys.stdout):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # an answer may hold what the locale cannot
     try:
         status = cli.main(prog_name="edge-agent", standalone_mode=False)
     except click.ClickException as error:

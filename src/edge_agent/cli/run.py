@@ -48,7 +48,8 @@ def carry_out(
 
     def events() -> Events:
         try:
-            check_usage(settings, root, **task)
+            if warning := check_usage(settings, root, **task):
+                notify(warning)
             with closing(build_backend(settings, notify)) as backend:
                 yield from start(build_agent(settings, backend, root, None if yes else Consent()))
         except UsageError:

@@ -7,7 +7,7 @@ from typing import Any
 from ..config import load_config
 from ..errors import UsageError
 from ..settings import Settings
-from ..tools import Tools
+from ..tools import tool_names
 from ..tools.spec import spec_of
 from ..tools.workspace import Workspace
 from .mcp_tools import mcp_tools
@@ -24,7 +24,7 @@ def extra_tools(settings: Settings, workspace: Workspace) -> list[Callable[..., 
         functions = list(dict.fromkeys(functions))
         if settings.run_python or settings.unsafe_python:
             functions.append(python_tool(workspace, unsafe=settings.unsafe_python))
-        taken = set(vars(Tools))
+        taken = {*tool_names(), "web_search"}
         for function in functions:
             name = spec_of(function).name
             if name in taken:

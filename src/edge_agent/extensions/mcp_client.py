@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator
 from concurrent.futures import Future, wait
 from contextlib import asynccontextmanager
 from functools import cache
-from typing import Any
+from typing import IO, Any
 
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
@@ -100,7 +100,8 @@ class Connection:
         self, ready: "Future[Client]", ended: threading.Event, variables: dict[str, str], key: str | None
     ) -> None:
         """One task enters and leaves the SDK's contexts, as they require."""
-        with tempfile.TemporaryFile("a+", errors="replace") as log:  # the server's own output is not for our terminal
+        # What the server prints, or its HTTP refusals. The last line explains a failure to start.
+        with tempfile.TemporaryFile("a+", errors="replace") as log:
             try:
                 if self.entry.command:
                     # The SDK adds only HOME, LOGNAME, PATH, SHELL, TERM and USER.
@@ -108,7 +109,7 @@ class Connection:
                     launch = StdioServerParameters(command=command, args=args, env=variables, cwd=self._folder)
                     transport = stdio_client(launch, log)
                 else:
-                    transport = _http(str(self.entry.url), key)
+                    transport = _http(str(self.entry.url), key, log)
                 async with Client(transport) as client:
                     self.tools = await _listed(client)
                     ready.set_result(client)
@@ -127,10 +128,15 @@ class Connection:
 
 
 @asynccontextmanager
-async def _http(url: str, key: str | None) -> AsyncIterator[Any]:
+async def _http(url: str, key: str | None, log: IO[str]) -> AsyncIterator[Any]:
+    async def note(response: httpx2.Response) -> None:
+        if response.is_error:  # the SDK's error does not tell the status
+            print("HTTP", response.status_code, file=log)
+
     headers = {"Authorization": f"Bearer {key}"} if key else {}
+    timeout = httpx2.Timeout(30, read=300)  # the SDK's own
     async with (
-        httpx2.AsyncClient(headers=headers, timeout=httpx2.Timeout(30, read=300)) as http,
+        httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks={"response": [note]}) as http,
         streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
     ):
         yield streams

@@ -91,6 +91,7 @@ def _offer(server: "Connection", tool: "Tool", taken: set[str]) -> Callable[...,
     name = next(name for name in map(_plain, names) if name not in taken)
     taken.add(name)
     description = clip(" ".join((tool.description or "").split()), _DESCRIPTION_TOKENS, "…")
+    description += "." * description[-1:].isalnum()  # the arguments' notes follow it
     read_only = tool.name in server.entry.read_only or bool(tool.annotations and tool.annotations.read_only_hint)
     call.__tool__ = ToolSpec(name, description, call, compact(tool.input_schema), read_only)  # type: ignore[attr-defined]
     return call
