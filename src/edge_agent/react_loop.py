@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from .backends.base import Message, Reply, Request
@@ -71,6 +72,13 @@ class EnvelopeProtocol(TextProtocol):
 
     def system_prompt(self, tools: Sequence[ToolSpec]) -> str:
         return f"{super().system_prompt(tools)}\n{self.how_to_reply}"
+
+    def parse(self, reply: Reply, tools: Sequence[ToolSpec]) -> list[ToolCall] | Answer | None:
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
+            step = json.loads(reply.text)
+            if step["action"] == "Final Answer" and not isinstance(step["action_input"], str):  # a typed answer
+                return Answer(_json(step["action_input"]))
+        return super().parse(reply, tools)
 
     def call_message(self, calls: Sequence[ToolCall], reply: Reply | None = None) -> Message:
         return {"role": "assistant", "content": _json({"action": calls[0].name, "action_input": calls[0].args})}

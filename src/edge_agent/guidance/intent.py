@@ -23,7 +23,8 @@ _COURTESY = (
 _CLAUSE = rf"(?:^|[.;:!?,\n] *| [-–—] | (?:and|then|so|but) |\b(?=please|pls|can you|could you)){_COURTESY}"
 _ORDER = re.compile(rf"{_CLAUSE}({'|'.join(_VERBS.values())})\b(?![.(_=-]\w|\()(?! (?:sure|me|up an?|is|does)\b)")
 _WISH = re.compile(
-    r"\b(?:should (?:be|say|read|return|use|match|have)|(?:needs?|ought) to (?:be|say|match)|needs? \w+ing\b)"
+    r"\b(?:should (?:be|say|read|return|use|match|have)|(?:needs?|ought) to (?:be|say|match)|needs? \w+ing\b"
+    r"|(?:is|are|'s) (?:the )?(?:wrong|broken|misspel\w+|out of date|outdated)|has an? (?:typo|bug))"
 )
 _QUESTION_WORD = "what|whats|which|where|when|who|whom|whose|why|how"
 _QUESTION = re.compile(

@@ -24,6 +24,7 @@ _BEYOND_NAMED = re.compile(
     re.I,
 )
 _MAX_CONTEXT_LINES = 12
+_CLEAR_LEAD = 1.1
 
 
 class Targets:
@@ -63,11 +64,12 @@ class Targets:
         ):
             return call
         text, lines = passage.document.text, passage.document.lines
-        candidates = [index for index in passage.focus or passage.indexes if old in lines[index]]
-        candidates = candidates or [index for index in passage.indexes if old in lines[index]]
-        if not old or text.count(old) < 2 or len(candidates) != 1 or lines[candidates[0]].count(old) != 1:
+        scored = sorted((passage.scores.get(i, 0), i) for i in passage.indexes if old and old in lines[i])
+        if text.count(old) < 2 or not scored or (len(scored) > 1 and scored[-1][0] <= _CLEAR_LEAD * scored[-2][0]):
             return call
-        index = candidates[0]
+        index = scored[-1][1]
+        if lines[index].count(old) > 1:
+            return call
         start, _, end = lines[index].partition(old)
         for first in range(index, max(index - _MAX_CONTEXT_LINES, -1), -1):
             before = "\n".join([*lines[first:index], start])

@@ -93,7 +93,7 @@ class _Picker:
 
     def show_file(self, path: str) -> None:
         document = self._tree.document(path)
-        best = _best([place for place in self._ranking.places if place.document is document])
+        best = _best(self._places_in(document))
         for place in best:
             self._show(document, place.index, _WHOLE_IF_NAMED)
         if not best and document.text:
@@ -103,7 +103,7 @@ class _Picker:
     def show_source(self, path: str) -> None:
         """Only the lines that match: given its neighbours too, a small model copies the wrong value."""
         document = self._tree.document(path)
-        best = _best([place for place in self._ranking.places if place.document is document])
+        best = _best(self._places_in(document))
         for place in best:
             lines = (
                 [place.index] if document.end_of(place.index) == place.index else document.block(place.index, _BLOCK)
@@ -162,8 +162,9 @@ class _Picker:
 
     def _add(self, document: Document, indexes: list[int], focus: list[int]) -> bool:
         """False if there is no room for the lines, or nothing new in them."""
-        old = next((passage for passage in self.passages if passage.document is document), Passage(document, [], []))
-        new = Passage(document, sorted({*old.indexes, *indexes}), list(dict.fromkeys([*old.focus, *focus])))
+        old = next((passage for passage in self.passages if passage.document is document), None)
+        old = old or Passage(document, [], [], {place.index: place.score for place in self._places_in(document)})
+        new = Passage(document, sorted({*old.indexes, *indexes}), list(dict.fromkeys([*old.focus, *focus])), {})
         if estimate(new.text) - estimate(old.text) > self._room():
             return False
         grew = new.indexes != old.indexes
@@ -171,6 +172,9 @@ class _Picker:
             self.passages.append(old)
         old.indexes, old.focus = new.indexes, new.focus
         return grew
+
+    def _places_in(self, document: Document) -> list[Place]:
+        return [place for place in self._ranking.places if place.document is document]
 
     def _room(self) -> int:
         return self._budget - sum(estimate(passage.text) + estimate(passage.path) + 3 for passage in self.passages)

@@ -127,6 +127,7 @@ class Passage:
     document: Document
     indexes: list[int]  # of the lines shown
     focus: list[int]  # those that match the task best
+    scores: dict[int, float]  # how well each of the file's lines does
 
     @property
     def path(self) -> str:

@@ -8,8 +8,9 @@ _CUE = re.compile(
     re.IGNORECASE,
 )
 _TOWARDS = re.compile(r"\b(?:(?:in|on)?to|and|then) (?:the )?$|\b(?:and|then) (?:put|set|use|update|write)\b|[.;] ")
+_WEAK_CUES = ("to the", "read", "same", "take")
 _REMOVAL = re.compile(r"\b(?:remove|delete|drop|move|strip)\b", re.IGNORECASE)
-_SPEAKS = re.compile(r"(?:'s| says| lists| gives| holds| has the (?:right|correct|current|new))\b")
+_SPEAKS = re.compile(r"(?: says| lists| gives| holds| has the (?:right|correct|current|new))\b")
 
 
 def sources_among(task: str, mentions: list[str]) -> list[str]:
@@ -18,12 +19,10 @@ def sources_among(task: str, mentions: list[str]) -> list[str]:
     for position, word in sorted((task.lower().find(word.lower()), word) for word in mentions):
         lead, previous_end = task[previous_end:position], position + len(word)
         cues = list(_CUE.finditer(lead))
-        if cues and not _TOWARDS.search(lead, cues[-1].end()) and not _REMOVAL.search(lead):
-            plain = cues[-1][0].lower() not in ("to the", "read", "same", "take") and not re.search(
-                r"\d", lead[cues[-1].end() :]
-            )
-            if len(mentions) > 1 or plain:
-                sources.append(word)
-        elif len(mentions) > 1 and _SPEAKS.match(task, previous_end):
+        between = lead[cues[-1].end() :] if cues else ""
+        cued = cues and not _TOWARDS.search(between) and not _REMOVAL.search(lead)
+        if len(mentions) == 1:
+            cued = cued and cues[-1][0].lower() not in _WEAK_CUES and not re.search(r"\d| to ", between)
+        if cued or (len(mentions) > 1 and _SPEAKS.match(task, previous_end)):
             sources.append(word)
     return sources if len(sources) < max(len(mentions), 2) else []
