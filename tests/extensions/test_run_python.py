@@ -89,6 +89,15 @@ def test_the_sandbox_hides_secrets_and_the_home_folder(workspace, path):
     assert run(f"import os; os.rename({path!r}, 'moved'); print(open('moved').read())").startswith("ERROR")
 
 
+def test_secrets_stay_hidden_in_and_behind_a_git_folder(workspace):
+    for folder in ("a", "b/.git"):
+        (workspace / folder).mkdir(parents=True)
+        (workspace / folder / ".env").write_text("hidden")
+    (workspace / "b/sub").mkdir()
+    (workspace / "b/sub/.git").symlink_to("../../a")
+    assert all("PermissionError" in run(f"open('{folder}/.env')") for folder in ("a", "b/.git"))
+
+
 def test_secrets_can_be_allowed_but_the_home_folder_cannot(workspace, tmp_path):
     (workspace / ".env").write_text("seen")
     assert run("print(open('.env').read())", allow_secrets=True) == "seen"

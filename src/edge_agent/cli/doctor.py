@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 import click
 
-from ..assembly import backend_entry, build_backend
+from ..assembly import backend_entry, build_backend, check_usage
 from ..config import load_config
 from ..errors import EdgeAgentError
 from ..extensions import extra_tools
@@ -131,6 +131,8 @@ def _run_log() -> Findings:
 
 
 def _tools() -> Findings:
+    if warning := check_usage(chosen_settings(), "."):
+        yield "note", warning
     names = [spec_of(function).name for function in extra_tools(chosen_settings(), Workspace("."))]
     yield "ok", f"Added: {', '.join(names)}" if names else "Only the built-in ones"
 

@@ -4,9 +4,8 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
-from itertools import islice
 from pathlib import Path
 
 from ..errors import ToolError
@@ -47,7 +46,7 @@ def sandboxed(workspace: Workspace, scratch: str) -> list[str]:
         *("--dev", "/dev", "--bind", scratch, "/tmp", "--bind", scratch, "/dev/shm"),
         *("--bind", str(root), str(root)),
         *_read_only(_interpreter()),
-        *_guards(workspace, covered),
+        *_Guards(workspace, covered).arguments(),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(root), "--"),
     ]
 
@@ -65,41 +64,54 @@ def _read_only(paths: Iterable[str]) -> list[str]:
     return [argument for path in paths for argument in ("--ro-bind-try", path, path)]
 
 
-def _guards(workspace: Workspace, covered: list[Path]) -> list[str]:
+class _Guards:
     """Mounts over all that the code must not change or see, git-ignored files included."""
-    guards = list(islice(_find_guards(workspace, covered), MAX_HIDDEN + 1))
-    if len(guards) > MAX_HIDDEN:
-        raise ToolError(f"the workspace holds over {MAX_HIDDEN:,} files of secrets, too many to hide.")
-    return [argument for guard in guards for argument in guard]
 
+    def __init__(self, workspace: Workspace, private: list[Path]) -> None:
+        self._workspace = workspace
+        self._read_only: list[str] = []
+        self._hidden_files: list[str] = []
+        self._hidden_folders: list[str] = []
+        # A mount point cannot be renamed, so a private folder is still in its place at the next call.
+        self._pinned = sorted({str(up) for path in private for up in path.parents if workspace.root in up.parents})
+        pending, count = [str(workspace.root)], 0
+        while pending:
+            folder = pending.pop()
+            # What we cannot look into is hidden too, or the code could open it up with chmod.
+            if Path(folder) in private or not os.access(folder, os.R_OK | os.X_OK):
+                self._hidden_folders.append(folder)
+                continue
+            with os.scandir(folder) as entries:
+                for entry in entries:
+                    if (count := count + 1) > MAX_TREE_FILES:
+                        raise ToolError(f"the workspace has over {MAX_TREE_FILES:,} files to check for secrets.")
+                    self._consider(entry)
+                    if entry.is_dir(follow_symlinks=False):
+                        pending.append(entry.path)
 
-def _find_guards(workspace: Workspace, covered: list[Path]) -> Iterator[tuple[str, ...]]:
-    pending, count, hidden = [str(workspace.root)], 0, set(map(str, covered))
-    while pending:
-        folder = pending.pop()
-        # What we cannot look into is hidden too, or the code could open it up with chmod.
-        if folder in hidden or not os.access(folder, os.R_OK | os.X_OK):
-            yield "--tmpfs", folder, "--remount-ro", folder
-            continue
-        with os.scandir(folder) as entries:
-            for entry in entries:
-                if (count := count + 1) > MAX_TREE_FILES:
-                    raise ToolError(
-                        f"the workspace holds over {MAX_TREE_FILES:,} files, too many to check for secrets."
-                    )
-                if entry.is_symlink():
-                    target = Path(os.path.realpath(entry))
-                    if target.is_relative_to(workspace.root) and target.exists():
-                        if entry.name.lower() == ".git":
-                            yield "--ro-bind", str(target), str(target)
-                        elif target.is_file() and has_secret_name(entry.name) and not workspace.allow_secrets:
-                            yield "--ro-bind", os.devnull, str(target)
-                elif entry.name.lower() == ".git":
-                    yield "--ro-bind", entry.path, entry.path
-                elif entry.is_dir():
-                    pending.append(entry.path)
-                elif not entry.is_file() or (not workspace.allow_secrets and _is_secret(entry)):
-                    yield "--ro-bind", os.devnull, entry.path  # a socket or pipe would lead out of the sandbox
+    def arguments(self) -> list[str]:
+        """What is hidden comes last, since a later mount would uncover it."""
+        mounts = [
+            *(("--bind", path, path) for path in self._pinned),
+            *(("--ro-bind", path, path) for path in self._read_only),
+            *(("--ro-bind", os.devnull, path) for path in self._hidden_files),
+            *(("--tmpfs", path, "--remount-ro", path) for path in self._hidden_folders),
+        ]
+        if len(mounts) > MAX_HIDDEN:
+            raise ToolError(f"the workspace has over {MAX_HIDDEN:,} files of secrets, too many to hide.")
+        return [argument for mount in mounts for argument in mount]
+
+    def _consider(self, entry: "os.DirEntry[str]") -> None:
+        path = os.path.realpath(entry) if entry.is_symlink() else entry.path
+        if entry.is_symlink() and not (Path(path).is_relative_to(self._workspace.root) and os.path.exists(path)):
+            return
+        if entry.name.lower() == ".git":
+            self._read_only.append(path)
+        if entry.is_dir():
+            return
+        # A socket or pipe would lead out of the sandbox.
+        if not entry.is_file() or (not self._workspace.allow_secrets and _is_secret(entry)):
+            self._hidden_files.append(path)
 
 
 def _is_secret(entry: "os.DirEntry[str]") -> bool:
