@@ -1,7 +1,9 @@
 import os
 import re
 import socket
+import sys
 import time
+import venv
 from pathlib import Path
 
 import psutil
@@ -42,6 +44,14 @@ def test_it_works_in_the_workspace(either, workspace):
     assert sorted(os.listdir(workspace)) == ["app.py", "out.txt", "resource.py"]
     failure = either("print('x' * 20000)\n1 / 0")
     assert failure.startswith("ERROR") and failure.endswith("division by zero") and 'File "<code>", line 2' in failure
+
+
+def test_our_own_virtual_environment_may_be_in_the_workspace(workspace, monkeypatch):
+    venv.create(workspace / ".venv", symlinks=True)
+    monkeypatch.setattr(sys, "prefix", str(workspace / ".venv"))
+    monkeypatch.setattr(sys, "executable", str(workspace / ".venv/bin/python"))
+    assert run("import sys; print(sys.prefix)") == str(workspace / ".venv")
+    assert "Read-only" in run("open('.venv/lib/planted', 'w')")
 
 
 def test_it_gets_no_keys(either, monkeypatch):

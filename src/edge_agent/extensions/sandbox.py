@@ -45,19 +45,26 @@ def sandboxed(workspace: Workspace, scratch: str) -> list[str]:
         *_read_only(_SYSTEM),
         *("--dev", "/dev", "--bind", scratch, "/tmp", "--bind", scratch, "/dev/shm"),
         *("--bind", str(root), str(root)),
-        *_read_only(_interpreter()),
+        *_read_only(_interpreter(root)),
         *_Guards(workspace, covered).arguments(),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", str(root), "--"),
     ]
 
 
-def _interpreter() -> list[str]:
+def _interpreter(root: Path | None = None) -> list[str]:
     """Only Python's own folders, since its prefix may be the home folder, or hold other things."""
     links = [Path(sys.executable)]
     while links[-1].is_symlink():
         links.append(Path(os.path.normpath(links[-1].parent / links[-1].readlink())))
     prefixes = dict.fromkeys([Path(sys.prefix), Path(sys.base_prefix), *(link.parent.parent for link in links)])
-    return [str(prefix / part) for prefix in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg")]
+    paths = (prefix / part for prefix in prefixes for part in ("bin", "lib", "lib64", "pyvenv.cfg"))
+    # A link in a folder that is mounted already, such as a workspace's .venv/lib64, cannot be mounted on.
+    return [
+        str(path)
+        for path in paths
+        if not any(path.is_relative_to(folder) for folder in _SYSTEM)
+        and not (root and path.is_relative_to(root) and path.is_symlink())
+    ]
 
 
 def _read_only(paths: Iterable[str]) -> list[str]:
