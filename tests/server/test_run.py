@@ -66,7 +66,7 @@ def test_a_bad_field_is_named_before_any_stream(start, model):
         "api_key": ["a\nb"],
         "temperature": [3, float("nan"), "hot"],
         "max_steps": [0, 1.5, True],
-        "read_only": ["maybe"],
+        "read_only": ["maybe", 0],
         "policy": [["nope"], "auditor"],
     }
     for field, values in wrong.items():
@@ -75,6 +75,7 @@ def test_a_bad_field_is_named_before_any_stream(start, model):
             assert (response.status_code, response.json()["field"]) == (422, field), (value, response.text)
             assert response.json()["detail"].startswith(f"{field}: ")
     assert "read_only" in client.post("/run", json=TASK | {"readOnly": True}).json()["detail"]
+    assert "at character 8" in client.post("/run", content='{"task":}').json()["detail"]
     for body in (b"", b"[]", b"{", b"\xff\xfe\xfd", b"[" * 500_000, b'{"max_steps": ' + b"9" * 10**6 + b"}"):
         assert client.post("/run", content=body).status_code in (400, 422)
     assert not model.requests

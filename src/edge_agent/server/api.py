@@ -1,6 +1,5 @@
 """The routes of the HTTP contract."""
 
-import threading
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +14,7 @@ from .admission import run_settings, workspace
 from .bodies import Health, Problem, Refused, RunDetail, RunRequest, RunSummary, Undone
 from .config import ServerConfig
 from .responses import Json
-from .streaming import RunStream
+from .streaming import RunStream, Worker
 
 _LISTED_TASK_CHARS = 300
 _MEANINGS = {
@@ -28,9 +27,15 @@ _MEANINGS = {
     422: "A field is wrong.",
     429: "Too many runs are under way. Try again after `Retry-After` seconds.",
 }
+_EVENT = {
+    "type": "string",
+    "contentMediaType": "application/json",
+    "contentSchema": {"$ref": "#/components/schemas/RunEvent"},
+}
+_MESSAGE = {"type": "object", "properties": {"data": {"anyOf": [{"const": "[DONE]"}, _EVENT]}}}
 _STREAM = {
-    "description": "A `data:` line for each `RunEvent`, then `data: [DONE]`. Lines that start with a colon are comments.",
-    "content": {"text/event-stream": {"schema": {"type": "string"}}},
+    "description": "A `data:` line for each `RunEvent`, then `data: [DONE]`. A colon starts a comment line.",
+    "content": {"text/event-stream": {"schema": _MESSAGE}},
 }
 
 
@@ -40,7 +45,7 @@ def _problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
 
 def api_routes(config: ServerConfig, keeper: str) -> APIRouter:
     router = APIRouter()
-    places = threading.Semaphore(config.max_runs)
+    worker = Worker(config.max_runs, keeper)
 
     @router.get("/health", response_model=Health)
     async def health(request: Request) -> Json:
@@ -55,7 +60,7 @@ def api_routes(config: ServerConfig, keeper: str) -> APIRouter:
     async def run(request: RunRequest) -> Response:
         """Runs a task, and streams each `RunEvent` as it happens. Closing the connection stops the run."""
         root = workspace(config, request.root)
-        return RunStream(run_settings(config, request), root, request.task, places, keeper)
+        return RunStream(run_settings(config, request), root, request.task, worker)
 
     @router.get("/runs", response_model=list[RunSummary], responses=_problems(422))
     def list_runs(limit: Annotated[int, Query(ge=1, le=1000)] = 50) -> Json:

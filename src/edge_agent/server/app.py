@@ -54,6 +54,8 @@ async def _explain(_request: Request, error: Exception) -> Json:
     first = error.errors()[0]
     field = next((part for part in first["loc"][1:] if isinstance(part, str)), None)
     detail = first["msg"].removeprefix("Value error, ") + "."
-    if field is None and first["type"] != "value_error":
+    if first["type"] == "json_invalid":
+        detail = f"The body is not valid JSON: {first['ctx']['error']}, at character {first['loc'][1]}."
+    elif field is None and first["type"] != "value_error":
         detail = 'The body must be a JSON object, such as {"task": "What does app.py do?"}.'
     return refusal(Refused(422, detail, field))

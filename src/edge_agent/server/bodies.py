@@ -2,12 +2,14 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, RootModel, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, Field, RootModel, StrictBool, field_validator, model_validator
 
 from ..events import Event
 from ..guidance.guide import MAX_TASK_CHARS
+from ..policy import POLICIES
 
 _Name = Annotated[str, Field(max_length=500)]
+_Policy = Annotated[_Name, Field(json_schema_extra={"enum": [*POLICIES]})]
 _Long = Annotated[str, Field(max_length=4096)]
 
 
@@ -24,8 +26,8 @@ class RunRequest(BaseModel):
     api_key: _Long | None = Field(None, repr=False, description="Used for this run, and never logged or echoed.")
     temperature: Annotated[float, Field(ge=0, le=2)] | None = Field(None, description="From 0 to 2.")
     max_steps: Annotated[int, Field(ge=1)] | None = Field(None, description="Clamped to `max_steps_hard`.")
-    read_only: bool | None = Field(None, description="Without `--yes`, every run is read-only.")
-    policy: Annotated[list[_Name], Field(max_length=16)] | None = Field(None, description="Added to the server's.")
+    read_only: StrictBool | None = Field(None, description="Without `--yes`, every run is read-only.")
+    policy: Annotated[list[_Policy], Field(max_length=16)] | None = Field(None, description="Added to the server's.")
 
     @model_validator(mode="before")
     @classmethod

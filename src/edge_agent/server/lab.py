@@ -92,7 +92,7 @@ def _markdown() -> MarkdownIt:
         tokens[index].attrs.clear()  # the page's content security policy bans inline styles
         return self.renderToken(tokens, index, *rest)
 
-    markdown = MarkdownIt("js-default", {"breaks": True}).disable("image")
+    markdown = MarkdownIt("js-default", {"breaks": True, "maxNesting": 20}).disable("image")
     for name in ("em_open", "em_close", "strong_open", "strong_close"):
         markdown.add_render_rule(name, emphasis)
     for name in ("th_open", "td_open"):

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import threading
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
+from concurrent.futures import CancelledError
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from starlette.types import Receive, Scope, Send
 from ..assembly import backend_entry, build_agent, build_backend, logged_run
 from ..backends import Backend, connect
 from ..errors import EdgeAgentError
-from ..events import Error, Event, to_dict
+from ..events import Error, Event, Start, Step, to_dict
 from ..keys import redact
 from ..settings import Settings
 from .bodies import Refused
@@ -26,33 +27,47 @@ _DEAF_CLIENT_SECONDS = 60
 _DONE = b"data: [DONE]\n\n"
 
 
-class RunStream(EventSourceResponse):
-    """The run holds one of `places` until its thread ends, which it does soon after the client leaves."""
+class Worker:
+    """What the runs of one process share."""
 
-    def __init__(self, settings: Settings, root: Path, task: str, places: threading.Semaphore, keeper: str) -> None:
+    def __init__(self, max_runs: int, keeper: str) -> None:
+        self.places = threading.Semaphore(max_runs)
+        self.keeper = keeper
+        self._turnstile = asyncio.Lock()
+
+    async def turn(self) -> None:
+        """Lets one run go on in each round of the event loop, which hundreds of busy threads would starve."""
+        async with self._turnstile:
+            await asyncio.sleep(0)
+
+
+class RunStream(EventSourceResponse):
+    """The run holds one of the worker's places until its thread ends, which it does soon after the client leaves."""
+
+    def __init__(self, settings: Settings, root: Path, task: str, worker: Worker) -> None:
         super().__init__(self._chunks(), sep="\n", ping=KEEP_ALIVE_SECONDS, send_timeout=_DEAF_CLIENT_SECONDS)
-        self._settings, self._root, self._task, self._places, self._keeper = settings, root, task, places, keeper
+        self._settings, self._root, self._task, self._worker = settings, root, task, worker
+        self._loop = asyncio.get_running_loop()
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self._stopped = threading.Event()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if not self._places.acquire(blocking=False):
+        if not self._worker.places.acquire(blocking=False):
             detail = "The server has as many runs as --max-runs allows. Try again shortly."
             busy = Refused(429, detail, headers={"Retry-After": str(RETRY_AFTER_SECONDS)})
-            return await refusal(busy)(scope, receive, send)
-        loop = asyncio.get_running_loop()
-
-        def post(chunk: bytes) -> None:
-            with suppress(RuntimeError):  # the server has shut down
-                loop.call_soon_threadsafe(self._outbox.put_nowait, chunk)
-
-        threading.Thread(target=self._work, args=(post,), daemon=True).start()
+            await refusal(busy)(scope, receive, send)
+            return
+        try:
+            await self._worker.turn()
+            threading.Thread(target=self._work, daemon=True).start()
+        except BaseException:
+            self._worker.places.release()
+            raise
         try:
             with suppress(TimeoutError):
                 await super().__call__(scope, receive, send)
         finally:
             self._stopped.set()
-        return None
 
     async def _chunks(self) -> AsyncIterator[bytes]:
         ready = [b""]
@@ -61,32 +76,40 @@ class RunStream(EventSourceResponse):
             ready += [self._outbox.get_nowait() for _ in range(self._outbox.qsize())]
             yield b"".join(ready)
 
-    def _work(self, post: Callable[[bytes], None]) -> None:
-        def notify(line: str) -> None:
-            # A comment, so that the first event is still `start`.
-            post(ServerSentEvent(comment=line.encode(errors="replace").decode(), sep="\n").encode())
-
+    def _work(self) -> None:
         try:
-            with closing(self._connect(notify)) as backend:
+            with closing(self._connect()) as backend:
                 agent = build_agent(self._settings, backend, self._root)
                 with closing(logged_run(self._settings, agent, self._task)) as events:
                     for event in events:
+                        self._post(_line(event))
+                        if isinstance(event, Start | Step) and not self._stopped.is_set():
+                            asyncio.run_coroutine_threadsafe(self._worker.turn(), self._loop).result()
                         if self._stopped.is_set():
                             break
-                        post(_line(event))
         except (EdgeAgentError, OSError) as error:
-            post(_line(Error(message=redact(str(error), self._settings.api_key))))
+            self._post(_line(Error(message=redact(str(error), self._settings.api_key))))
+        except CancelledError:
+            pass  # the server is shutting down
         except Exception:
             logging.getLogger("uvicorn.error").exception("A run failed")
-            post(_line(Error(message="The run met a fault in the server. Its log has the details.")))
+            self._post(_line(Error(message="The run met a fault in the server. Its log has the details.")))
         finally:
-            self._places.release()
-            post(_DONE)
+            self._worker.places.release()
+            self._post(_DONE)
 
-    def _connect(self, notify: Callable[[str], None]) -> Backend:
+    def _post(self, chunk: bytes) -> None:
+        with suppress(RuntimeError):  # the server has shut down
+            self._loop.call_soon_threadsafe(self._outbox.put_nowait, chunk)
+
+    def _notify(self, line: str) -> None:
+        # A comment, so that the first event is still `start`.
+        self._post(ServerSentEvent(comment=line.encode(errors="replace").decode(), sep="\n").encode())
+
+    def _connect(self) -> Backend:
         if backend_entry(self._settings).kind != "embedded":
-            return build_backend(self._settings, notify)
-        engine = wait_for_engine(self._keeper, notify, self._stopped)
+            return build_backend(self._settings, self._notify)
+        engine = wait_for_engine(self._worker.keeper, self._notify, self._stopped)
         temperature = self._settings.temperature
         backend = connect(
             "llama", base_url=engine.base_url, model=engine.model, api_key=engine.api_key, temperature=temperature

@@ -20,7 +20,8 @@ const field = (name, schema, required) => [
   typeOf(schema),
   prose(schema.description),
 ];
-const contentOf = ({ content = {} }) => Object.values(content).flatMap((media) => typeOf(media.schema));
+const contentOf = ({ content = {} }) =>
+  Object.entries(content).flatMap(([type, { schema }]) => (type.endsWith("json") ? typeOf(schema) : [type]));
 
 function route(path, method, { description, parameters = [], requestBody, responses }) {
   const inputs = parameters.map(({ name, schema, required }) => field(name, schema, required));
