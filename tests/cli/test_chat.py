@@ -76,6 +76,8 @@ def test_on_a_narrow_terminal_ctrl_c_cancels_the_turn_and_keeps_the_chat(workspa
         terminal.expect("/undo puts them back")
         terminal.answer("agent>", "/undo")
         terminal.expect("Restored app.py")
+        terminal.answer("agent>", "/help")
+        terminal.expect("/reset \n  forget the conversation\n")
         terminal.answer("agent>", "hy sk-0123456789?\x01W")  # Ctrl-A goes to the start of the line
         terminal.expect("Bold \\x1b]0;x\\x07 reply")
         terminal.expect("agent>")

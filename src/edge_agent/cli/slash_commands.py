@@ -3,6 +3,8 @@
 import json
 import os
 import shlex
+import shutil
+import textwrap
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -99,7 +101,7 @@ def _context(chat: Conversation, _argument: str) -> str:
 
 
 def _undo(chat: Conversation, _argument: str) -> str:
-    """: put back the files of the last turn that changed any"""
+    """: put back the files of the last change"""
     run = next(filter(can_undo, map(find_run, reversed(chat.run_ids))), None)
     if run is None:
         return "This chat has no changes to undo. For earlier runs, use `edge-agent undo`."
@@ -132,10 +134,13 @@ def _reset(chat: Conversation, _argument: str) -> str:
 def _help(_chat: Conversation, _argument: str) -> str:
     """: this list"""
     lines = []
+    width = shutil.get_terminal_size().columns
     for name, command in COMMANDS.items():
         arguments, _, meaning = str(command.__doc__).partition(": ")
-        lines.append(f"{f'{name} {arguments}':<28} {meaning}")
-    return "\n".join([*lines, "Ctrl-C cancels a turn. Alt-Enter starts a new line."])
+        usage = f"{name} {arguments}"
+        below = textwrap.fill(meaning, width, initial_indent="  ", subsequent_indent="  ")
+        lines.append(f"{usage:<28} {meaning}" if width >= 80 else f"{usage}\n{below}")
+    return "\n".join([*lines, "Ctrl-C cancels a turn.", "Alt-Enter starts a new line."])
 
 
 def _exit(_chat: Conversation, _argument: str) -> str:
