@@ -8,7 +8,7 @@ from typing import Any
 from . import events as ev
 from .backends.base import Backend, Message
 from .backends.function import TextFunction
-from .errors import BackendError, EdgeAgentError, UsageError
+from .errors import BackendError, EdgeAgentError, InvalidAnswer, UsageError
 from .guidance import Guidance, Guide, Job, choose_protocol
 from .keys import redact
 from .model_call import call_model
@@ -82,7 +82,7 @@ class ReActAgent:
         except UsageError:
             raise
         except EdgeAgentError as error:
-            yield ev.Error(message=redact(str(error)))
+            yield ev.Error(message=redact(str(error)), invalid_answer=isinstance(error, InvalidAnswer))
 
     def _loop(self, guide: Guide, observed: list[ev.Observation]) -> Generator[ev.Event, None, None]:
         started, total = time.monotonic(), ev.Tokens()
@@ -94,7 +94,7 @@ class ReActAgent:
 
         first, stopped = observed[-1].n + 1 if observed else 1, False
         for n in range(first, first + self.max_steps + 1):
-            last_word = stopped or n == first + self.max_steps
+            last_word = stopped or guide.is_stuck or n == first + self.max_steps
 
             # Reason, and parse.
             reply, prompt, cost = yield from call_model(self.brain, guide, n, closing=last_word)
@@ -121,7 +121,7 @@ class ReActAgent:
                 yield observed[-1]
                 cost = {"latency_ms": 0, "tokens": ev.Tokens()}
             guide.observe(reply, step, [observation.text for observation in observed[-len(step) :]])
-            stopped = guide.is_stuck or bool(self._stop and self._stop(observed))
+            stopped = bool(self._stop and self._stop(observed))
 
 
 def _ms_since(moment: float) -> int:

@@ -17,6 +17,10 @@ class BackendError(EdgeAgentError):
     """The model could not be loaded or reached, or gave no usable reply."""
 
 
+class InvalidAnswer(BackendError):
+    """No answer within the step budget was of the required type."""
+
+
 class ContextOverflow(BackendError):
     """The request does not fit the model's window. The sizes, in tokens, are given where the server told them."""
 

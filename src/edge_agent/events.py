@@ -1,6 +1,7 @@
 """What a run tells its consumers. A run opens with `Start` and closes with `Final` or `Error`."""
 
 from dataclasses import asdict, dataclass, field
+from functools import cache
 from typing import Any, Literal, get_args
 
 
@@ -145,6 +146,7 @@ class Final:
 class Error:
     type: Literal["error"] = "error"
     message: str
+    invalid_answer: bool = False  # the back end worked, but no answer was of the required type
 
 
 Event = Start | Look | Progress | Token | Step | Observation | Nudge | Compaction | Final | Error
@@ -158,9 +160,15 @@ def to_dict(event: Event) -> dict[str, Any]:
 
 def from_dict(data: dict[str, Any]) -> Event:
     """The inverse of `to_dict`. Unknown fields are ignored; a malformed event raises `ValueError`."""
-    from pydantic import TypeAdapter
-
     kind = _BY_TYPE.get(str(data.get("type")))
     if kind is None:
         raise ValueError(f"unknown event type {data.get('type')!r}")
-    return TypeAdapter(kind).validate_python(data)
+    event: Event = _adapter(kind).validate_python(data)
+    return event
+
+
+@cache
+def _adapter(kind: type) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)

@@ -73,7 +73,7 @@ def test_a_typed_answer_is_constrained(tmp_path):
 
 def test_a_question_is_offered_no_write_and_only_real_files(tmp_path):
     request = requests_for(tmp_path, TASKS[0], final("80"))[0]
-    assert allows(request, action("read_file", path="lib.py", start=2))
+    assert allows(request, action("read_file", path="lib.py"))
     assert allows(request, action("order", item={"size": "s"}))
     assert not allows(request, action("read_file", path="made_up.py"))
     assert not allows(request, action("write_file", path="a", content="b"))
@@ -90,6 +90,7 @@ def test_a_first_edit_must_quote_the_file_that_is_meant(tmp_path):
 def test_after_reading_any_write_is_possible(tmp_path):
     request = requests_for(tmp_path, TASKS[1], action("read_file", path="lib.py"), final("x"))[1]
     assert allows(request, action("edit_file", path="lib.py", old="x", new="y", all=True))
+    assert not allows(request, action("edit_file", path="main.py", old="x", new="y"))
     assert allows(request, action("write_file", path="other.txt", content="y"))
 
 

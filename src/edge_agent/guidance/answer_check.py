@@ -10,6 +10,8 @@ from .intent import Intent
 _VALUE = re.compile(
     r"[\w.+-]{1,64}@\w[\w.-]*\w|\b[\w/-]{2,200}\.[a-z]{2,5}\b(?!\()|(?<![\w.])\d+(?:[.:]\d+)*|\b[A-Z]\w*_\w+"
 )
+_QUOTED = re.compile(r'(?<!\w)"(\w[^"\n]{1,60})"(?!\w)')
+_DENIAL = re.compile(r"\b(?:no|not|none|nothing|nowhere|never|cannot|unable)\b|n['’]t\b", re.IGNORECASE)
 _NOT_A_CLAIM = re.compile(r"^\s*\d+[.)] |\blines? \d+(?:(?:-| to | and )\d+)?|(?<=[a-z]):\d+\b", re.MULTILINE)
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _LITERAL = re.compile(r"""= *(-?[\d_.]+|"[^"]{1,80}"|'[^']{1,80}'|[Tt]rue|[Ff]alse)[;,]?\s*(?:(?:#|//).*)?$""")
@@ -21,7 +23,17 @@ def unseen_values(answer: str, evidence: str) -> list[str]:
     claims = _THOUSANDS.sub("", _NOT_A_CLAIM.sub("", answer[:_MAX_CHECKED_CHARS]))
     evidence = evidence.lower()
     evidence += _THOUSANDS.sub("", evidence) + re.sub(r"(?<=\d)_(?=\d)", "", evidence)
-    return [value for value in dict.fromkeys(_VALUE.findall(claims)) if not _holds(evidence, value.lower())]
+    values = [*_VALUE.findall(claims), *(quoted.strip(".,") for quoted in _QUOTED.findall(claims))]
+    return [value for value in dict.fromkeys(values) if not _holds(evidence, value.lower())]
+
+
+def assumed_names(answer: str, findings: Findings, *, doubted: bool) -> list[str]:
+    """Things from the task that no file has, if the answer speaks of them as though one did.
+
+    A common word may have a synonym in the files, so it counts only in an answer that is `doubted` anyway.
+    """
+    assumed = (term.text for term in findings.missing if (term.proper or doubted) and term.is_in(answer))
+    return [] if _DENIAL.search(answer) else list(assumed)
 
 
 def with_constants(answer: str, intent: Intent, findings: Findings) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from . import redraft
 from .first_look import Findings
 from .first_look.passages import TABLES
 from .intent import Intent
@@ -13,6 +14,7 @@ class Example(NamedTuple):
     answer: str
     call: tuple[str, dict[str, Any]] | None = None
     result: str = ""
+    reply: str = ""  # the step's own words, where they are not the protocol's
 
 
 def _edit(shown: str, task: str, old: str, new: str, answer: str, **more: bool) -> Example:
@@ -30,6 +32,13 @@ def _append(path: str, shown: str, task: str, content: str) -> Example:
 _CONFIG = "oven.cfg:\n```\n[bread]\nheat = 220\nminutes = 35\n```"
 _ABSENT = Example(
     f'{_CONFIG}\nNo file mentions "pizza".', "What heat is used for pizza?", "I found no pizza in the files."
+)
+_AREA = _edit(
+    "tray.py:\n```\ndef area(w, h):\n    return w + h\n```",
+    "area gives the wrong result, fix it",
+    "return w + h",
+    "return w * h",
+    "Fixed area.",
 )
 
 _EXAMPLES = {
@@ -49,12 +58,25 @@ _EXAMPLES = {
         _edit(
             _CONFIG, "Bake bread for 40 minutes in oven.cfg", "minutes = 35", "minutes = 40", "Changed minutes to 40."
         ),
+        _AREA,
+    ],
+    "redraft": [
+        _AREA._replace(reply=f"{redraft.OPENING}def area(w, h):\n    return w * h\n{redraft.CLOSING}"),
+    ],
+    "spelling": [
         _edit(
-            "tray.py:\n```\ndef area(w, h):\n    return w + h\n```",
-            "area gives the wrong result, fix it",
-            "return w + h",
-            "return w * h",
-            "Fixed area.",
+            "notes.md:\n```\n# Bread\n\nKnead the dough untill it is smooth.\n```",
+            "Fix the typo in notes.md",
+            "untill",
+            "until",
+            "Fixed it.",
+        ),
+        _edit(
+            'oven.py:\n```\ndef stop():\n    print("The bread is redy")\n```',
+            "A message is misspelled, correct it",
+            "redy",
+            "ready",
+            "Fixed it.",
         ),
     ],
     "carry": [
@@ -85,14 +107,25 @@ _EXAMPLES = {
             "Created shop/list.txt.",
             ("write_file", {"path": "shop/list.txt", "content": "flour\nsea salt\n"}),
             "Created shop/list.txt.",
-        )
+        ),
+        Example(
+            "",
+            "Make a file oven.py that sets HEAT to 220",
+            "Created oven.py.",
+            ("write_file", {"path": "oven.py", "content": "HEAT = 220\n"}),
+            "Created oven.py.",
+        ),
     ],
 }
 
 
-def examples_for(intent: Intent, findings: Findings) -> list[Example]:
+def examples_for(intent: Intent, findings: Findings, *, redrafting: bool) -> list[Example]:
+    if redrafting:
+        return _EXAMPLES["redraft"]
     if intent.flavour == "replace" and findings.sources:
         return _EXAMPLES["carry"]
+    if intent.flavour == "replace" and intent.about_spelling:
+        return _EXAMPLES["spelling"]
     if intent.flavour == "append" and any(passage.document.is_kind(TABLES) for passage in findings.passages[-1:]):
         return _EXAMPLES["append row"]
     return _EXAMPLES[intent.flavour or ("where" if intent.asks_where else "value")]

@@ -12,6 +12,9 @@ from ..schemas import Schema, alternatives, resolve
 EXCERPT_OF = "x-excerpt-of"  # our own keyword: the string must be part of one of these texts
 _MAX_REPEATS = 1000  # llama.cpp refuses counts near 2,000
 
+# An excerpt that stops at a key gets replaced by key and value, which leaves the old value standing.
+_BEFORE_A_VALUE = re.compile(r"""(?:\w["']?|["'])? ?[:=] ?[^\s=]""")
+
 _BASIC = {
     "char": r'[^"\\\x00-\x1f] | "\\" (["\\nrt] | "u" [0-9a-fA-F]{4})',
     "string": r'"\"" char* "\""',
@@ -109,11 +112,12 @@ class Grammar:
         starts = []
         for text in texts:
             following = ""
-            for piece in reversed(re.findall(r"\w+|\s+|.", text)):
-                spelled = json.dumps(piece, ensure_ascii=False)[1:-1]
-                onward = following if piece.isspace() else following and f"{following}?"
+            for piece in reversed(list(re.finditer(r"\w+|\s+|.", text))):
+                spelled = json.dumps(piece[0], ensure_ascii=False)[1:-1]
+                may_stop = not (piece[0].isspace() or _BEFORE_A_VALUE.match(text, piece.end() - 1))
+                onward = following and following + "?" * may_stop
                 following = self._rule([spelled, *([Expression(onward)] if onward else [])])
-                if not piece.isspace():
+                if not piece[0].isspace():
                     starts.append(following)
         return self._rule([Expression(" | ".join(starts))])
 

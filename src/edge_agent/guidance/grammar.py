@@ -6,10 +6,12 @@ from ..backends.base import Capabilities, Request
 from ..react_loop import ACTION, FINAL, INPUT
 from ..schemas import Schema
 from .gbnf import Expression, Grammar, Sequence, either, split_forced_start
+from .redraft import CLOSING, Redraft
 
 # It opens with a letter and holds no markup or label, so that the parser can only read it as a thought.
 _THOUGHT: Sequence = ["Thought: ", Expression(r"[A-Za-z] [^\n\r:：<{`\[]{0,400}"), "\n"]
 _PROSE = Expression(r"[^\x00-\x20<] [^\x00]*")
+_CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])+')
 _BULLETS = Expression(r'("\n- " [^\x00-\x20] [^\x00-\x1f]*)+')
 
 
@@ -20,6 +22,8 @@ class Menu:
     answer_schema: Schema | None = None
     thought: bool = False  # one must come first
     bullets: bool = False
+    redraft: Redraft | None = None
+    answer_start: str = ""  # words that an answer must open with
 
 
 def constrain(request: Request, menu: Menu, server: Capabilities, *, prefill: bool) -> Request:
@@ -27,8 +31,12 @@ def constrain(request: Request, menu: Menu, server: Capabilities, *, prefill: bo
         return replace(request, json_schema=_envelopes(menu), stop=())
     grammar = Grammar()
     choices: list[Sequence] = [[ACTION, name, INPUT, *grammar.value(schema, schema)] for name, schema in menu.calls]
+    if menu.redraft:
+        choices.append([menu.redraft.start, _CODE, CLOSING])
     if menu.answer and menu.answer_schema is not None:
         choices.append([FINAL, " ", *grammar.value(menu.answer_schema, menu.answer_schema)])
+    elif menu.answer and menu.answer_start and not menu.bullets:
+        choices.append([FINAL, " ", menu.answer_start, Expression(r"[^\x00]*")])
     elif menu.answer:
         choices.append([FINAL, _BULLETS] if menu.bullets else [FINAL, " ", _PROSE])
     step = [*(_THOUGHT if menu.thought else ()), *either(choices)]

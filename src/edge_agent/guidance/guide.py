@@ -16,6 +16,7 @@ from ..protocol import Protocol, ToolCall
 from ..react_loop import TextProtocol
 from ..token_count import clip, estimate
 from ..tools import Tools
+from ..tools.table import FILE_WRITERS
 from ..typed_answer import AnswerType
 from . import prompt
 from .acting import Hands
@@ -25,6 +26,7 @@ from .first_look import LOOK_BUDGET, Findings, look
 from .focus import Focus
 from .grammar import Menu, constrain
 from .intent import Intent, read_intent
+from .redraft import find_redraft
 from .repeats import is_looping
 from .review import Review
 from .switches import Guidance
@@ -76,6 +78,7 @@ class Guide:
         self._hands = Hands(tools, self.task, self._intent, on)
         overhead = estimate(json.dumps(protocol.request([], self.specs, closing=False).tools))
         self.transcript = Transcript(self.window, enabled=on.context_budget, overhead=overhead)
+        self._constraint = brain.capabilities.constraint if on.grammar and isinstance(protocol, TextProtocol) else None
         self._replies = 0
 
     @property
@@ -97,11 +100,17 @@ class Guide:
             if passage.is_whole and passage.text == passage.document.text.removesuffix("\n"):
                 self._hands.guards.saw(passage.path, 1, len(passage.indexes))
 
+        may_redraft = self._on.redraft and self._constraint == "grammar" and not (job.done or self._policy.think_first)
+        self._redraft = find_redraft(self.task, intent, findings) if may_redraft else None
+
         system = "\n\n".join(filter(None, (self._protocol.system_prompt(self.specs), self._policy.text)))
         self.transcript.pin([{"role": "system", "content": redact(system)}])
         if self._on.example and not self._answer_type:
             self.transcript.pin(
-                prompt.example_turns(self._protocol, examples_for(intent, findings), self.specs), note=[]
+                prompt.example_turns(
+                    self._protocol, examples_for(intent, findings, redrafting=bool(self._redraft)), self.specs
+                ),
+                note=[],
             )
         self._fixed_messages = 0 if self._policy.text else len(self.transcript.messages)  # a policy may be private
         for earlier, answer in job.history:
@@ -126,8 +135,7 @@ class Guide:
         request = replace(request, fixed_messages=min(self._fixed_messages, self.transcript.unchanged_start))
         if self._brain.local and (window := self.transcript.window):
             request = replace(request, max_tokens=max(min(window - self.transcript.size, _MAX_LOCAL_REPLY_TOKENS), 64))
-        server = self._brain.capabilities
-        if not (self._on.grammar and server.constraint and isinstance(self._protocol, TextProtocol)):
+        if not self._constraint:
             return request
         calls, may_answer = [(spec.name, spec.parameters) for spec in self.specs], True
         if self._on.focus:
@@ -135,21 +143,27 @@ class Guide:
         if self._on.repeats and (repeated := self._hands.repeats.just_repeated):
             # Told that it repeats itself, a model at temperature 0 does it again. So for one step it cannot.
             calls, may_answer = [call for call in calls if call[0] != repeated], True
+        if redrafting := bool(self._redraft and not self._replies and not closing):
+            calls = [call for call in calls if call[0] not in FILE_WRITERS]
         menu = Menu(
             [] if closing else calls,
             may_answer or closing,
             self._answer_type.schema if self._answer_type else None,
             thought=self._policy.think_first and not self._replies,
+            redraft=self._redraft if redrafting else None,
+            answer_start=self._review.answer_start,
             bullets=self._policy.bullets,
         )
-        return constrain(request, menu, server, prefill=self._on.prefill)
+        return constrain(request, menu, self._brain.capabilities, prefill=self._on.prefill)
 
     def parse(self, reply: Reply) -> Parsed:
         self._replies += 1
+        if self._redraft and self._replies == 1 and (edit := self._redraft.as_call(reply.text)):
+            return [edit]
         step = self._protocol.parse(reply, self.specs)
         if isinstance(step, list) and any(spec.name == step[0].name for spec in self.specs):
             aiming = self._on.focus and not self._hands.changed
-            return [self._focus.targets.pinned_down(call) for call in step] if aiming else step
+            return [self._focus.targets.mended(call) for call in step] if aiming else step
         if self._answer_type and not isinstance(step, Answer) and not self._review.type_error(reply.text):
             return Answer(reply.text)  # the right value, without its label
         return step
@@ -158,6 +172,7 @@ class Guide:
         """Why the reply cannot stand, if it cannot. The model is told."""
         if reply.truncated and not isinstance(step, Answer):
             objection = Objection("cut_off", "Your reply was cut off, so nothing was run. Write less at a time.")
+            self._hands.repeats.cut_offs += 1
         elif step is None:
             objection = Objection("no_step", f"Your reply held no whole step. {self._protocol.how_to_reply}")
         elif isinstance(step, Answer) and (doubt := self._review.challenge(step.text)):
@@ -174,7 +189,8 @@ class Guide:
 
     def observe(self, reply: Reply | None, calls: list[ToolCall], results: list[str]) -> None:
         observations = map(self._protocol.observation, calls, results)
-        self.transcript.add([self._protocol.call_message(calls, reply), *observations])
+        redrafted = reply.message if reply and self._redraft and self._redraft.as_call(reply.text) else None
+        self.transcript.add([redrafted or self._protocol.call_message(calls, reply), *observations])
         if self._on.repeats and self._hands.repeats.just_repeated:
             self.transcript.extend_last("\nThat is the same as before. Do something else, or give your final answer.")
         if self._intent.several or not self._hands.changed:

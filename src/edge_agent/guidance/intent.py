@@ -13,7 +13,7 @@ _VERBS: dict[Flavour, str] = {
     "replace": "change|set|update|fix|correct|replace|edit|modify|bump|raise|increase|decrease|lower|reduce|switch|swap"
     "|remove|delete|drop|enable|disable|turn|toggle|flip|repair|patch|refactor|rewrite|overwrite|adjust|double|halve"
     "|implement|move|copy|sync|upgrade|downgrade|uncomment|comment out|make|write|put|save|store|mend|amend|shorten"
-    "|carry|bring|sort (?:it|that|this) out",
+    "|carry|bring|sort (?:it|that|this) out|let(?! me|'s| us)|allow|pin|cap|limit|mark|cut|get rid|reword|tweak|alter",
 }
 _COURTESY = (
     r"(?:(?:please|pls|kindly|just|also|now|then|so|ok|okay|hey|hi|go ahead and|let'?s|need to|help me"
@@ -42,12 +42,16 @@ _A_FILE = re.compile(r"\.[a-z]\w*\b|\b(?:file|module|readme|makefile|dockerfile|
 _NEW_FILE = re.compile(r"\b(?:new|(?:make|write|add|create|need|want|start) (?:me )?an?) (?:\w+ )?(?:file|module)\b")
 _WANTS_NEW_FILE = re.compile(r"\b(?:need|want|like|start) an? (?:\w+ ){0,2}file\b")
 _AT_THE_END = re.compile(r"\b(?:(?:at|to|on) the (?:very )?(?:end|bottom)|as the last)\b")
+_PLACED = re.compile(
+    r"\b(?:after|before|above|below|under|between|inside|top|start|beginning|first|insert|prepend|section|block|function"
+    r"|class|method|docstring|comment|import|argument|parameter|array|dict|object|field|column|check)\b|\(\)"
+)
 _NO_CHANGE = re.compile(
     r"\b(?:don'?t|do not|never|without) (?:chang|edit|modif|touch|writ)\w* any(?!\w* (?:else|other))"
 )
 _CONDITION = re.compile(r"\b(?:if|unless) (?:needed|necessary|any|there|it|they|so|not|you find)\b")
 _ASKS_WHERE = re.compile(r"\bwhere\b|\b(?:which|what|the) (?:\w+ )?(?:file|module)\b(?! (?:is|was) (?:used|called))")
-_SEVERAL = re.compile(r"\b(?:both|all|every|each|everywhere|also|too|typos|bugs|mistakes|errors)\b|\n")
+_SEVERAL = re.compile(r"\b(?:both|all|every|each|everywhere|also|typos|bugs|mistakes|errors)\b| to .+ and .+ to ")
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,8 @@ class Intent:
     kind: Literal["question", "change", "unclear"]
     flavour: Flavour | None = None  # of a change
     asks_where: bool = False  # the answer is a place, not a value
+    about_spelling: bool = False
+    placed: bool = False  # an addition goes somewhere other than the end
     several: bool = False  # one edit may not be all
 
 
@@ -65,6 +71,7 @@ def read_intent(task: str) -> Intent:
     text = _QUOTED.sub("X", task)
     sentences = re.split(r"(?<=[.?!;])\s+|\n+", text)
     statements = [sentence for sentence in sentences if not _OPENS_AS_QUESTION.match(sentence)]
+    spelling = bool(re.search(r"typo|spell|spelt", text))
     orders = [order for sentence in statements for order in _ORDER.finditer(sentence)]
     if orders or any(map(_WANTS_NEW_FILE.search, statements)):
         verb = orders[0][1] if orders else "create"
@@ -72,17 +79,25 @@ def read_intent(task: str) -> Intent:
         if composes or _CONDITION.search(text) or _NO_CHANGE.search(text):
             return Intent("unclear")
         rest = orders[0].string[orders[0].end() :] if orders else ""
-        several = len(orders) > 1 or bool(_SEVERAL.search(text)) or " and " in rest
-        return Intent("change", _flavour(verb, text), several=several)
+        flavour = _flavour(verb, text)
+        several = _is_several(orders, rest if flavour in ("replace", "append") else "")
+        placed = bool(_PLACED.search(text)) and not _AT_THE_END.search(text)
+        return Intent("change", flavour, about_spelling=spelling, placed=placed, several=several)
     if _NO_CHANGE.search(text):
         return Intent("question")
     if _ORDER.search(text):  # "how do I open and save a file" and "what is 2+2 and save it" look alike
         return Intent("unclear")
     if any(map(_WISH.search, statements)):
-        return Intent("unclear") if _QUESTION.search(text) else Intent("change", "replace")
+        return Intent("unclear") if _QUESTION.search(text) else Intent("change", "replace", about_spelling=spelling)
     # What follows a question might be an order, with a verb that we do not know.
     asks_last = _QUESTION.search(sentences[-1]) and not _FURTHER_ORDER.search(sentences[-1])
     return Intent("question" if asks_last else "unclear", asks_where=bool(_ASKS_WHERE.search(text)))
+
+
+def _is_several(orders: list[re.Match[str]], after_first: str) -> bool:
+    """In "change the port. Set it to 80", the second order only says more about the first."""
+    further = [order for order in orders[1:] if not re.match(r" (?:it|that|this|them)\b", order.string[order.end() :])]
+    return bool(further or _SEVERAL.search(after_first))
 
 
 def _flavour(verb: str, text: str) -> Flavour:

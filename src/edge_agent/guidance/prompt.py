@@ -18,7 +18,8 @@ def example_turns(protocol: Protocol, examples: list[Example], tools: Sequence[T
         turns.append(opening(example.shown, example.task))
         if example.call:
             call = ToolCall(*example.call, id=f"sample{len(turns):03}")
-            turns += [protocol.call_message([call]), protocol.observation(call, example.result)]
+            step = {"role": "assistant", "content": example.reply} if example.reply else protocol.call_message([call])
+            turns += [step, protocol.observation(call, example.result)]
         turns.append(protocol.answer_message(example.answer))
     return turns
 

@@ -6,7 +6,8 @@ from collections import Counter
 from ..protocol import ToolCall
 
 _REPEATS_TO_STOP = 3
-_LOOP_IN_PROSE, _LOOP_IN_CALL = 600, 2000  # characters
+_CUT_OFFS_TO_STOP = 2  # in a row: each takes as long as a reply can
+_LOOP_IN_PROSE, _LOOP_IN_CALL = 600, 1500  # characters
 
 
 class Repeats:
@@ -16,17 +17,19 @@ class Repeats:
         self._results: Counter[tuple[str, str]] = Counter()
         self._writes: set[str] = set()
         self.count = 0  # since the last change
+        self.cut_offs = 0
         self.just_repeated: str | None = None  # the tool's name
 
     @property
     def is_stuck(self) -> bool:
-        return self.count >= _REPEATS_TO_STOP
+        return self.count >= _REPEATS_TO_STOP or self.cut_offs >= _CUT_OFFS_TO_STOP
 
     def already_written(self, call: ToolCall) -> bool:
         """An append, or an edit whose `new` holds its `old`, would be made a second time."""
         return _key(call) in self._writes
 
     def note(self, call: ToolCall, result: str, *, changed: bool) -> None:
+        self.cut_offs = 0
         if changed:
             self._results.clear()
             # Once the file has changed in another way, the same call may be meant.

@@ -3,12 +3,12 @@
 import json
 from typing import Any
 
-from ..errors import BackendError
+from ..errors import InvalidAnswer
 from ..keys import redact
 from ..tools.table import DECLINED, FILE_WRITERS
 from ..typed_answer import AnswerType
 from .acting import Hands
-from .answer_check import unseen_values, with_constants
+from .answer_check import assumed_names, unseen_values, with_constants
 from .first_look import Findings
 from .intent import Intent
 from .switches import Guidance
@@ -23,6 +23,7 @@ class Review:
         self._given, self._intent, self._findings, self._hands = given, intent, findings, hands
         self._answer_type, self._on = answer_type, on
         self._challenged = False
+        self.answer_start = ""
 
     def type_error(self, answer: str) -> str | None:
         try:
@@ -42,6 +43,10 @@ class Review:
         doubt = None
         if self._hands.change_is_missing and self._hands.can_write and not self._was_declined:
             doubt = "No file has been changed yet. Make the change, or say why it cannot be made."
+        elif names := assumed_names(answer, self._findings, doubted=bool(self._unseen(answer))):
+            # Only told so, a small model says the same again. Made to start with the fact, it goes on from there.
+            self.answer_start = f'No file mentions "{names[0]}"'
+            doubt = f"{self.answer_start}."
         elif unseen := self._unseen(answer):
             doubt = f"Nothing that you have seen holds {unseen[0]}. Answer from the files, or say that it is not there."
         self._challenged = doubt is not None
@@ -52,7 +57,7 @@ class Review:
         value = None
         if self._answer_type:
             if problem := self.type_error(answer):
-                raise BackendError(f"The model gave no answer of the required type: {problem}. Allow it more steps.")
+                raise InvalidAnswer(f"The model gave no answer of the required type: {problem}. Allow it more steps.")
             value = self._answer_type.read(redact(answer))
             answer = json.dumps(value, ensure_ascii=False)
         elif self._on.challenge:

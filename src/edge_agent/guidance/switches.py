@@ -21,6 +21,7 @@ class Guidance:
     example: bool = True
     first_look: bool = True
     focus: bool = True
+    redraft: bool = True
     reminder: bool = True
     challenge: bool = True
     edit_guards: bool = True

@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import ToolError
 from ..protocol import ToolCall
 from ..tools.workspace import Workspace
-from .first_look import Findings
+from .first_look import Findings, Passage
 from .intent import Intent
 
 Steps = Sequence[tuple[ToolCall, str]]
@@ -29,7 +29,7 @@ _CLEAR_LEAD = 1.1
 
 class Targets:
     def __init__(self, workspace: Workspace, task: str, intent: Intent, findings: Findings) -> None:
-        self._findings = findings
+        self._findings, self._several = findings, intent.several
         called = [quoted or bare for quoted, bare in _CALLED.findall(task)]
         self.mentioned = list(dict.fromkeys([*called, *_PATH.findall(task)]))
         self.existing = [path for path in findings.named if path not in findings.sources]
@@ -53,29 +53,56 @@ class Targets:
         left = [path for path in self.existing if path not in (call.args.get("path") for call, _ in edits)]
         return {**edits[0][0].args, "path": left[0], "all": True} if left else None
 
-    def pinned_down(self, call: ToolCall) -> ToolCall:
-        """An edit that matches several places, widened to the one line that the task clearly points at."""
+    def left_to_change(self, steps: Steps) -> list[str]:
+        """After a first change: the named files that it did not touch, or all targets where there is more to do."""
+        if self._several and not steps[-1][1].startswith("ERROR"):
+            return [*self.existing, *self.new]
+        named = [path for path in self.existing if path in self._findings.named and not self._findings.rename]
+        return [path for path in (*named, *self.new) if path not in (call.args.get("path") for call, _ in steps)]
+
+    def after_reading(self, steps: Steps, changed: bool) -> list[str]:
+        """The files that may be edited once the model has looked around: also those that it has seen itself."""
+        read = [
+            str(call.args.get("path"))
+            for call, result in steps
+            if call.name == "read_file" and "ERROR" not in result[:5]
+        ]
+        hits = [
+            path for call, result in steps if call.name == "grep" for path in re.findall(r"(?m)^(.+?):\d+: ", result)
+        ]
+        paths = dict.fromkeys([*self.existing, *self.new, *read, *hits])
+        return [path for path in paths if changed or path not in self._findings.sources]
+
+    def mended(self, call: ToolCall) -> ToolCall:
+        """An edit without the two slips whose remedy is beyond doubt."""
         old, new = call.args.get("old"), call.args.get("new")
         passage = next((p for p in self._findings.passages if p.path == call.args.get("path")), None)
+        if call.name != "edit_file" or not (passage and isinstance(old, str) and isinstance(new, str)) or not old:
+            return call
         if (
-            call.name != "edit_file"
-            or call.args.get("all")
-            or not (passage and isinstance(old, str) and isinstance(new, str))
+            passage.document.is_kind((".json",))
+            and old.endswith(",")
+            and re.search(r'[\w"\]}]$', new)
+            and new != old[:-1]
         ):
-            return call
-        text, lines = passage.document.text, passage.document.lines
-        scored = sorted((passage.scores.get(i, 0), i) for i in passage.indexes if old and old in lines[i])
-        if text.count(old) < 2 or not scored or (len(scored) > 1 and scored[-1][0] <= _CLEAR_LEAD * scored[-2][0]):
-            return call
-        index = scored[-1][1]
-        if lines[index].count(old) > 1:
-            return call
-        start, _, end = lines[index].partition(old)
-        for first in range(index, max(index - _MAX_CONTEXT_LINES, -1), -1):
-            before = "\n".join([*lines[first:index], start])
-            if text.count(before + old + end) == 1:
-                return replace(call, args={**call.args, "old": before + old + end, "new": before + new + end})
-        return call
+            new += ","
+        before, after = ("", "") if call.args.get("all") else _unique_context(passage, old)
+        return replace(call, args={**call.args, "old": before + old + after, "new": before + new + after})
+
+
+def _unique_context(passage: Passage, old: str) -> tuple[str, str]:
+    """For text that matches several places, what pins it to the one line that the task clearly points at."""
+    text, lines = passage.document.text, passage.document.lines
+    scored = sorted((passage.scores.get(index, 0), index) for index in passage.indexes if old in lines[index])
+    if text.count(old) < 2 or not scored or (len(scored) > 1 and scored[-1][0] <= _CLEAR_LEAD * scored[-2][0]):
+        return "", ""
+    index = scored[-1][1]
+    start, _, after = lines[index].partition(old)
+    for first in range(index, max(index - _MAX_CONTEXT_LINES, -1), -1) if old not in after else ():
+        before = "\n".join([*lines[first:index], start])
+        if text.count(before + old + after) == 1:
+            return before, after
+    return "", ""
 
 
 def _is_free(workspace: Workspace, path: str) -> bool:

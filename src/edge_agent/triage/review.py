@@ -13,7 +13,6 @@ from edge_agent.triage.question import ANSWER_SCHEMA, context_for, task_for, ver
 from edge_agent.triage.store import Store
 
 MAX_FAILURES_IN_A_ROW = 3
-_NO_TYPED_ANSWER = "The model gave no answer of the required type"  # its shortcoming, not a failure of the server
 
 Ask = Callable[..., Generator[Event, None, None]]  # (task, *, context, output): the events of one run
 
@@ -63,7 +62,7 @@ class Review:
                 if isinstance(event, Start):
                     run_id = event.run_id
                 elif isinstance(event, Error):
-                    if not event.message.startswith(_NO_TYPED_ANSWER):
+                    if not event.invalid_answer:
                         return finding, event.message
                     finding.verdict = Verdict("inconclusive", "it gave no verdict in the required form", (), run_id)
                 elif isinstance(event, Final):

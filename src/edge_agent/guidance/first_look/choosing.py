@@ -7,7 +7,7 @@ from ...events import Look
 from ...token_count import clip, estimate
 from ...tools.workspace import Workspace
 from ..intent import Intent
-from .passages import Document, Passage, is_import
+from .passages import TABLES, Document, Passage, defined_name, is_declaration, is_import
 from .ranking import Place, Ranking, Tree
 from .renames import Rename, find_rename
 from .sources import sources_among
@@ -53,7 +53,7 @@ def look(workspace: Workspace, task: str, intent: Intent, budget: int, earlier_t
     ranking = Ranking(tree, terms_of(task, skip=set(mentions)), [path for paths in mentions.values() for path in paths])
     ranked = [place.document.path for place in ranking.places]
     meant = {word: next((path for path in ranked if path in paths), paths[0]) for word, paths in mentions.items()}
-    picker = _Picker(tree, ranking, budget)
+    picker = _Picker(tree, ranking, budget, rows_only=intent.flavour == "replace")
     found = Findings(tree.paths, list(dict.fromkeys(meant.values())), passages=picker.passages)
 
     if intent.flavour == "rename" and (rename := find_rename(tree, task, skip=set(mentions))):
@@ -87,7 +87,8 @@ def look(workspace: Workspace, task: str, intent: Intent, budget: int, earlier_t
 
 
 class _Picker:
-    def __init__(self, tree: Tree, ranking: Ranking, budget: int) -> None:
+    def __init__(self, tree: Tree, ranking: Ranking, budget: int, *, rows_only: bool) -> None:
+        self._rows_only = rows_only  # shown its neighbours, a model mixes them into the row that it changes
         self._tree, self._ranking, self._budget = tree, ranking, budget
         self.passages: list[Passage] = []
 
@@ -95,7 +96,11 @@ class _Picker:
         document = self._tree.document(path)
         best = _best(self._places_in(document))
         for place in best:
-            self._show(document, place.index, _WHOLE_IF_NAMED)
+            # A function that the task names says more by itself than among its neighbours.
+            line = document.lines[place.index]
+            is_named = any(term.text == defined_name(line) for term in place.terms) and is_declaration(line)
+            alone = is_named and document.end_of(place.index) > place.index
+            self._show(document, place.index, 0 if alone else _WHOLE_IF_NAMED)
         if not best and document.text:
             start = clip(document.text[: 8 * self._budget], min(2 * _WHOLE_IF_NAMED, self._room() - 10))
             self._add(document, list(range(min(start.count("\n") + 1, len(document.lines)))), [])
@@ -155,7 +160,8 @@ class _Picker:
                 self._show(other, index, 0)
 
     def _show(self, document: Document, index: int, whole_up_to: int) -> bool:
-        if document.fits(whole_up_to) and self._add(document, list(range(len(document.lines))), [index]):
+        whole = document.fits(whole_up_to) and not (self._rows_only and index and document.is_kind(TABLES))
+        if whole and self._add(document, list(range(len(document.lines))), [index]):
             return True
         block = document.block(index, min(_BLOCK, self._room() - 30))
         return self._add(document, [*document.headings(index)[-2:], *block], [index])

@@ -18,6 +18,10 @@ _KEYWORDS = r"(?:def|class|function\*?|func|fn|const|let|var|type|struct|enum|in
 _DECLARED = re.compile(rf"[ \t]*{_MODIFIERS}{_KEYWORDS} +(?:\([^)]*\) *)?([\w$]+)")
 _ASSIGNED = re.compile(r"""[ \t]*(?:export +|- +)?["']?([\w$.-]+)["']? *(?::[^=\n]*)?[=:](?!=)""")
 _METHOD = re.compile(rf"[ \t]*{_MODIFIERS}(?!if|for|while|switch|catch)([\w$]+) *\([^()]*\) *\{{")
+_FUNCTION = re.compile(
+    rf"[ \t]*{_MODIFIERS}(?:(?:def|function\*?|func|fn) |(?:const|let|var) [\w$]+ = .*(?:=>|function))"
+    rf"|{_METHOD.pattern}"
+)
 _IMPORT = re.compile(r"\s*(?:import |from \S+ import |#include|use |export \{|(?:const|let|var) .*= *require\()")
 
 
@@ -91,6 +95,17 @@ class Document:
             chosen.append(near)
         return sorted(chosen)
 
+    def function_at(self, index: int) -> range | None:
+        """The lines of the innermost function that a line opens or is in."""
+        for first in (index, *reversed(self.headings(index))):
+            if (
+                not self.is_kind(_PROSE)
+                and _FUNCTION.match(self.lines[first])
+                and (last := self.end_of(first)) >= index
+            ):
+                return range(first, last + 1)
+        return None
+
     def _is_record(self, index: int) -> bool:
         return self.is_kind(TABLES + _LOGS) or self.lines[index].startswith("|")
 
@@ -142,6 +157,12 @@ class Passage:
         """The stretches of consecutive lines."""
         stretches = groupby(enumerate(self.indexes), key=lambda pair: pair[1] - pair[0])
         return [redact("\n".join(self._line(index) for _, index in stretch)) for _, stretch in stretches]
+
+    @property
+    def editable(self) -> list[str]:
+        """In a table, only the rows that match: the header has the task's words, and would be taken instead."""
+        rows = [self._line(index) for index in self.focus if index] if self.document.is_kind(TABLES) else []
+        return [redact(row) for row in rows] or self.runs
 
     @property
     def text(self) -> str:

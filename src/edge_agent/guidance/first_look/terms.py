@@ -36,6 +36,7 @@ class Term:
     stem: str  # in lower case
     exact: bool = False  # an identifier or a quotation, as opposed to a word of the language
     subject: bool = False  # it names a thing that the task takes to exist
+    proper: bool = False  # a name, for which the files would hardly use another word
 
     def is_at(self, text: str, position: int) -> bool:
         """Whether a match of the stem is this term, and not a piece of another word."""
@@ -74,7 +75,9 @@ def words_of(task: str) -> list[str]:
 def terms_of(task: str, skip: set[str]) -> list[Term]:
     task = _TO_LEAVE_ALONE.sub("", task)
     quoted = [next(filter(None, groups)).strip().removesuffix("()") for groups in _QUOTED.findall(task)]
-    terms = [Term(text, lowered(text), exact=True, subject=True) for text in quoted if text and text not in skip]
+    terms = [
+        Term(text, lowered(text), exact=True, subject=True, proper=True) for text in quoted if text and text not in skip
+    ]
     previous = ""
     for match in _WORD.finditer(re.sub(r"['’](?:s|t|m|d|re|ve|ll)\b", "", task)):
         word = match[0].rstrip("(")
@@ -82,18 +85,19 @@ def terms_of(task: str, skip: set[str]) -> list[Term]:
         if word in skip or len(word) < 2:
             pass
         elif _LOOKS_LIKE_CODE.search(match[0]):
-            terms.append(Term(word, lower, exact=True, subject=not re.fullmatch(r"[a-z]+(?:-[a-z]+)+", word)))
+            is_name = not re.fullmatch(r"[a-z]+(?:-[a-z]+)+|[\d:./-]+\w{0,2}|e\.g|i\.e", word)
+            terms.append(Term(word, lower, exact=True, subject=is_name, proper=is_name))
             if re.fullmatch(r"[A-Za-z]+(?:[-.][A-Za-z_]+)+", word):  # sign-in, or Class.method
                 terms += [_plain(part) for part in re.split(r"[-.]", word) if part.lower() not in FILLER_WORDS]
         elif lower not in FILLER_WORDS:
             proper = word.istitle() and previous != "" and not re.search(r"[.?!:]\s*$", match.string[: match.start()])
-            terms.append(_plain(word, subject=word.isalpha() and (proper or previous in _ARTICLES)))
+            terms.append(_plain(word, subject=word.isalpha() and (proper or previous in _ARTICLES), proper=proper))
         previous = lower
     return list({term.stem: term for term in reversed(terms)}.values())[::-1][:_MAX_TERMS]
 
 
-def _plain(word: str, *, subject: bool = False) -> Term:
-    return Term(word, _ENDING.sub("", lowered(word)), subject=subject)
+def _plain(word: str, *, subject: bool = False, proper: bool = False) -> Term:
+    return Term(word, _ENDING.sub("", lowered(word)), subject=subject, proper=proper)
 
 
 def _joins(neighbour: str, edge: str) -> bool:
