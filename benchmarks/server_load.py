@@ -70,12 +70,17 @@ async def checked_run(port, number):
 async def load(port, server, runs, concurrency):
     numbers, health, memory, done = iter(range(runs)), [], [], 0
 
+    family = [server, *server.children(recursive=True)]
+
+    def processor_seconds():
+        return sum(sum(process.cpu_times()[:2]) for process in family)
+
     async def client():
         nonlocal done
         for number in numbers:
             await checked_run(port, number)
             if (done := done + 1) % (runs // 5) == 0:
-                memory.append(sum(p.memory_info().rss for p in (server, *server.children(recursive=True))) / 1e6)
+                memory.append(sum(process.memory_info().rss for process in family) / 1e6)
 
     async def watch_health():
         while done < runs:
@@ -84,10 +89,11 @@ async def load(port, server, runs, concurrency):
             health.append((time.monotonic() - asked) * 1000)
             await asyncio.sleep(0.1)
 
-    started = time.monotonic()
+    started, used = time.monotonic(), processor_seconds()
     await asyncio.gather(watch_health(), *(client() for _ in range(concurrency)))
     rate = runs / (time.monotonic() - started)
-    print(f"  {runs} runs, all whole; {rate:.0f} a second")
+    cost = (processor_seconds() - used) / runs * 1000
+    print(f"  {runs} runs, all whole; {rate:.0f} a second; {cost:.0f} ms of the server's processor time each")
     print(f"  /health in ms: median {statistics.median(health):.0f}, worst {max(health):.0f}, of {len(health)}")
     print("  MB after each fifth:", *(f"{size:.0f}" for size in memory), flush=True)
     return rate

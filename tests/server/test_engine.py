@@ -62,7 +62,8 @@ def test_a_request_cannot_load_another_model(start, engine, root, home):
 def test_a_failed_load_and_a_dead_engine_are_tried_again(start, engine, model):
     client = start(None)
     engine.failure = BackendError("Memory is short.")
-    assert events(client.post("/run", json=TASK)) == [{"type": "error", "message": "Memory is short."}]
+    [failure] = events(client.post("/run", json=TASK))
+    assert (failure["type"], failure["message"]) == ("error", "Memory is short.")
     with listen("127.0.0.1", 0) as dying:
         engine.failure, engine.url = None, f"http://127.0.0.1:{dying.getsockname()[1]}/v1"
         threading.Thread(target=lambda: (dying.accept()[0].close(), dying.close())).start()
