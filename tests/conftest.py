@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture(scope="session", autouse=True)
 def nobodys_keys_or_settings(tmp_path_factory):
-    """No test can reach a paid API, or sees the settings and runs of whoever runs it. Only the model cache is shared."""
+    """No test sees the keys, settings or runs of whoever runs it. Only the model cache is shared."""
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         for name in os.environ.copy():

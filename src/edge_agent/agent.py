@@ -10,7 +10,7 @@ from .backends.base import Backend, Message
 from .backends.function import TextFunction
 from .errors import BackendError, EdgeAgentError, InvalidAnswer, UsageError
 from .guidance import Guidance, Guide, Job, choose_protocol
-from .keys import redact
+from .keys import redact, redact_data
 from .model_call import call_model
 from .policy import Policy, combine
 from .protocol import Protocol
@@ -112,12 +112,13 @@ class ReActAgent:
 
             # Act, and observe.
             for call in step:
-                yield ev.Step(n=n, thought=call.thought, action=call.name, input=call.args, **cost)
+                chosen = redact_data({"action": call.name, "input": call.args})
+                yield ev.Step(n=n, thought=redact(call.thought), **chosen, **cost)
                 acting = time.monotonic()
                 text, changes = guide.act(call)
                 cost["latency_ms"] += _ms_since(acting)
                 result: dict[str, Any] = {"text": text, "error": text.startswith("ERROR"), "changes": changes}
-                observed.append(ev.Observation(n=n, prompt=prompt, action=call.name, input=call.args, **result, **cost))
+                observed.append(ev.Observation(n=n, prompt=prompt, **chosen, **result, **cost))
                 yield observed[-1]
                 cost = {"latency_ms": 0, "tokens": ev.Tokens()}
             guide.observe(reply, step, [observation.text for observation in observed[-len(step) :]])

@@ -23,6 +23,7 @@ from .tools import Approval, Tools
 from .tools.suggest import did_you_mean
 from .tools.workspace import Workspace
 
+_READING_TOOLS = ("read_file", "grep", "search_files")
 _NOTES_SHARE = 0.1  # of the window, for AGENTS.md
 _ASSUMED_WINDOW = 8192
 _MAX_NOTES_TOKENS = 8000
@@ -67,14 +68,16 @@ def build_agent(
     workspace = Workspace(root, allow_secrets=settings.allow_secrets)
     tools = Tools(
         root,
-        extra=extra_tools(settings, workspace),
+        extra=() if settings.foreign_workspace else extra_tools(settings, workspace),
+        only=_READING_TOOLS if settings.foreign_workspace else None,
         read_only=settings.read_only,
         allow_secrets=settings.allow_secrets,
         approve=approve,
     )
     additions = [user_prompt(settings, backend)]
     with suppress(ToolError, OSError):  # what the tools may not read stays out of the prompt too
-        additions.insert(0, _workspace_notes(workspace, backend.capabilities.window))
+        if not settings.foreign_workspace:
+            additions.insert(0, _workspace_notes(workspace, backend.capabilities.window))
     return ReActAgent(
         backend,
         tools,

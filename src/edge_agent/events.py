@@ -163,12 +163,12 @@ def from_dict(data: dict[str, Any]) -> Event:
     kind = _BY_TYPE.get(str(data.get("type")))
     if kind is None:
         raise ValueError(f"unknown event type {data.get('type')!r}")
-    event: Event = _adapter(kind).validate_python(data)
+    event: Event = _adapter(kind.type).validate_python(data)
     return event
 
 
 @cache
-def _adapter(kind: type) -> Any:
+def _adapter(name: str) -> Any:
     from pydantic import TypeAdapter
 
-    return TypeAdapter(kind)
+    return TypeAdapter(_BY_TYPE[name])

@@ -3,7 +3,9 @@
 import io
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from .errors import UsageError
 
@@ -52,6 +54,22 @@ def redact(text: str, *also: str | None) -> str:
     for key in [*known, *filter(None, also)]:
         text = text.replace(key, "[key]")
     return text
+
+
+def redact_data(data: Any) -> Any:
+    """JSON data without the keys that we know of. They are looked up once, unless one is there."""
+    texts: list[str] = []
+    _with_texts(data, texts.append)
+    whole = "\n".join(texts)
+    return data if redact(whole) == whole else _with_texts(data, redact)
+
+
+def _with_texts(data: Any, change: Callable[[str], Any]) -> Any:
+    if isinstance(data, dict):
+        return {_with_texts(name, change): _with_texts(value, change) for name, value in data.items()}
+    if isinstance(data, list | tuple):
+        return [_with_texts(item, change) for item in data]
+    return change(data) if isinstance(data, str) else data
 
 
 def child_environment() -> dict[str, str]:

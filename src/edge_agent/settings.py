@@ -28,6 +28,7 @@ class Settings:
     mcp_allow: tuple[str, ...] = ()
     run_python: bool = False
     unsafe_python: bool = False
+    foreign_workspace: bool = False  # under scrutiny: its notes are not heeded, and it gets only the reading tools
 
     def overridden(self, **given: Any) -> "Settings":
         """These settings under the given ones. None means not given. Naming another server drops this one's."""

@@ -50,7 +50,8 @@ def requests_for(root, task, *replies, capabilities=GRAMMAR, output=None, **opti
 def test_every_sentence_of_a_grammar_is_a_valid_step(tmp_path, task, policy):
     specs = {spec.name: spec for spec in Tools(tmp_path, extra=[order]).specs}
     draw, kinds = random.Random(1), set()
-    for request in requests_for(tmp_path, task, action("grep", pattern="port"), final("80"), policy=policy):
+    looking = action("grep", pattern="port"), action("read_file", path="lib.py")
+    for request in requests_for(tmp_path, task, *looking, final("80"), policy=policy):
         grammar = Grammar(request.grammar)
         for _ in range(80):
             sentence = request.prefill + grammar.sample(draw)

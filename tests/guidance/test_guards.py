@@ -27,14 +27,20 @@ def play(tmp_path):
     ("steps", "cause"),
     [
         ([action("write_file", path="app.py", content="LIMIT = 30\n")], "not read"),
-        ([action("read_file", path="app.py", end=1), action("write_file", path="app.py", content="A = 1\n")], "not read"),
-        ([READ, action("write_file", path="app.py", content="LIMIT = 30\n# ... rest of the file unchanged\n")], "real content"),
+        (
+            [action("read_file", path="app.py", end=1), action("write_file", path="app.py", content="A = 1\n")],
+            "not read",
+        ),
+        (
+            [READ, action("write_file", path="app.py", content="LIMIT = 30\n# ... rest of the file unchanged\n")],
+            "real content",
+        ),
         ([READ, action("write_file", path="app.py", content="LIMIT = 30\n# ... existing code ...\n")], "real content"),
         ([action("edit_file", path="app.py", old="(x):", new="(x:")], "syntax"),
         ([action("edit_file", path="a.json", old="1}", new="1,}")], "syntax"),
         ([action("edit_file", path="a.toml", old="[db]", new="[db")], "syntax"),
     ],
-)  # fmt: skip
+)
 def test_a_wrecking_write_is_refused_and_the_run_says_so(play, steps, cause):
     events = play("Change the limit", *steps, final("Done!"))
     assert cause in of_type(events, "observation")[-1].text and play.unchanged()

@@ -114,6 +114,8 @@ def test_a_key_reaches_neither_prompt_nor_event(tools, monkeypatch):
     brain = Scripted(READ, final("done"))
     events = list(ReActAgent(brain, tools).stream(f"Is {key} the token in a.txt?"))
     assert key not in str(events) + str(brain.requests)
+    echoing = bare(f"Thought: {key}\n" + action("grep", pattern=key), final(key))
+    assert key not in str(list(ReActAgent(echoing, tools).stream("Hello?")))
 
 
 def test_policies_combine_and_auditor_is_enforced_by_the_tool_table(tools):

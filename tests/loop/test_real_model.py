@@ -6,6 +6,10 @@ from support.real_models import SMALL_MODEL, llama_server
 from support.scripted import of_type, plant
 
 from edge_agent import ReActAgent, Tools, connect
+from edge_agent.backends.base import Request
+from edge_agent.guidance.examples import _EXAMPLES
+from edge_agent.guidance.prompt import example_turns
+from edge_agent.react_loop import TextProtocol
 
 pytestmark = pytest.mark.model
 
@@ -36,6 +40,15 @@ def test_an_edit_goes_to_the_named_file_and_is_reported_truly(brain, tmp_path):
     changed = [path for path, text in FILES.items() if (tmp_path / path).read_bytes() != text.encode()]
     assert events[-1].changed == changed and events[-1].change_missing == (not changed)
     assert "app.ini" not in changed and of_type(events, "step")
+
+
+def test_the_fixed_prompt_stays_within_400_tokens(brain, tmp_path):
+    protocol, specs = TextProtocol(), Tools(tmp_path).specs
+    system = {"role": "system", "content": protocol.system_prompt(specs)}
+    for examples in _EXAMPLES.values():
+        messages = [system, *example_turns(protocol, examples, specs), {"role": "user", "content": "?"}]
+        *_, reply = brain.stream(Request(messages, max_tokens=1))
+        assert 200 < reply.tokens.read + reply.tokens.cached <= 400
 
 
 class Port(BaseModel):

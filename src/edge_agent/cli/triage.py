@@ -61,7 +61,7 @@ def triage(
     report.trust_model = trust_model
     try:
         if not no_model and report.open_findings():
-            _review(report, folder, replace(settings, read_only=True), jobs, fresh)
+            _review(report, folder, replace(settings, read_only=True, foreign_workspace=True), jobs, fresh)
     except (KeyboardInterrupt, EdgeAgentError):
         _show(report, form)
         notify("The triage is unfinished. Its verdicts are saved: run it again to go on, or add --no-model.")

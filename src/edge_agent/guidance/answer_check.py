@@ -8,7 +8,7 @@ from .intent import Intent
 
 # Numbers, addresses, file names and identifiers: what a model makes up, and a reader cannot tell from the truth.
 _VALUE = re.compile(
-    r"[\w.+-]{1,64}@\w[\w.-]*\w|\b[\w/-]{2,200}\.[a-z]{2,5}\b(?!\()|(?<![\w.])\d+(?:[.:]\d+)*|\b[A-Z]\w*_\w+"
+    r"[\w.+-]{1,64}@\w[\w.-]*\w|\b[\w/-]{2,200}\.[a-z]{2,5}\b(?!\()|(?<![\w.])\d+(?:[.:]\d+)*|\b[A-Za-z][A-Za-z0-9]*_\w+"
 )
 _QUOTED = re.compile(r'(?<!\w)"(\w[^"\n]{1,60})"(?!\w)')
 _DENIAL = re.compile(r"\b(?:no|not|none|nothing|nowhere|never|cannot|unable)\b|n['’]t\b", re.IGNORECASE)

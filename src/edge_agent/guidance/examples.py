@@ -56,9 +56,13 @@ _EXAMPLES = {
     ],
     "replace": [
         _edit(
-            _CONFIG, "Bake bread for 40 minutes in oven.cfg", "minutes = 35", "minutes = 40", "Changed minutes to 40."
+            "oven.cfg:\n```\nheat = 220\nminutes = 35\n```",
+            "Bake for 40 minutes",
+            "minutes = 35",
+            "minutes = 40",
+            "Set minutes to 40.",
         ),
-        _AREA,
+        _AREA._replace(task="Fix area"),
     ],
     "redraft": [
         _AREA._replace(reply=f"{redraft.OPENING}def area(w, h):\n    return w * h\n{redraft.CLOSING}"),

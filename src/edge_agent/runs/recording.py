@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from datetime import datetime, timezone
@@ -12,7 +12,7 @@ from typing import Any, BinaryIO, cast
 from ..agent import ReActAgent
 from ..errors import ToolError, UsageError
 from ..events import Change, Error, Event, Observation, Progress, Start, Step, Token, from_dict, to_dict
-from ..keys import redact
+from ..keys import redact_data
 from ..tools.table import FILE_WRITERS
 from ..tools.workspace import TEMPORARY_NAME
 from ..tools.writing import Write, WriteWatcher, locked, watching
@@ -134,7 +134,7 @@ def _create(start: Start, options: dict[str, Any]) -> Path:
     draft.mkdir(0o700)
     head = {"format": store.FORMAT, "task": start.task, "root": start.root, "started": time.time()}
     with store.appending(draft) as log:
-        store.append(log, {**head, "options": _masked(options)})
+        store.append(log, {**head, "options": redact_data(options)})
     return draft.rename(store.runs_folder() / name)
 
 
@@ -143,29 +143,13 @@ def _logged(first: Event, events: Generator[Event, None, None], journal: _Journa
     while event is not None:
         try:
             if not isinstance(event, Token | Progress):
-                store.append(journal.log, {"event": _masked(to_dict(event))})
+                store.append(journal.log, {"event": redact_data(to_dict(event))})
         except OSError as error:
             yield Error(message=_unwritable(error))
             return
         yield event
         with watching(journal):  # only while our own run is at work: the consumer may drive others
             event = next(events, None)
-
-
-def _masked(data: Any) -> Any:
-    """JSON data without the keys that we know of. They are looked up once, unless one is there."""
-    texts: list[str] = []
-    _with_texts(data, texts.append)
-    whole = "\n".join(texts)
-    return data if redact(whole) == whole else _with_texts(data, redact)
-
-
-def _with_texts(data: Any, change: Callable[[str], Any]) -> Any:
-    if isinstance(data, dict):
-        return {_with_texts(name, change): _with_texts(value, change) for name, value in data.items()}
-    if isinstance(data, list | tuple):
-        return [_with_texts(item, change) for item in data]
-    return change(data) if isinstance(data, str) else data
 
 
 def _unreported_step(agent: ReActAgent, run: Run) -> Observation | None:
