@@ -77,6 +77,7 @@ def test_it_finds_a_definition_among_many_uses_within_its_budget(tmp_path):
         ("I need a file a.txt that says hi", "change", "create"),
         ("How do I open and save a file?", "unclear", None),
         ("Find the port and jot it down in a.txt", "unclear", None),
+        ("List the modules in a new file", "unclear", None),
         ("Write a haiku", "unclear", None),
         ("Fix the imports if needed", "unclear", None),
         ("¿Puedes corregir el error?", "unclear", None),

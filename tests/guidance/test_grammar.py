@@ -80,6 +80,13 @@ def test_a_question_is_offered_no_write_and_only_real_files(tmp_path):
     assert not allows(request, action("write_file", path="a", content="b"))
 
 
+def test_a_task_for_an_added_tool_starts_with_it(tmp_path):
+    call = action("order", item={"size": "s"})
+    first, second = requests_for(tmp_path, "Can you order a small Widget?", call, final("Ordered."))
+    assert allows(first, call) and not allows(first, final("No file mentions Widget."))
+    assert first.messages[-1]["content"] == "Can you order a small Widget?" and allows(second, final("Ordered."))
+
+
 def test_a_first_edit_must_quote_the_file_that_is_meant(tmp_path):
     request = requests_for(tmp_path, TASKS[1])[0]
     assert allows(request, action("edit_file", path="app.ini", old="[web]\nport = 80", new="x"))

@@ -41,6 +41,8 @@ _AREA = _edit(
     "Fixed area.",
 )
 
+LOOKUP = Example("", "What is the oven's heat?", "220.", ("grep", {"pattern": "heat"}), "oven.cfg:2: heat = 220")
+
 _EXAMPLES = {
     "value": [
         Example(

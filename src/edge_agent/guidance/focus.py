@@ -1,4 +1,4 @@
-"""Which steps make sense now. Reading is always on offer, and what the model reads it may then change."""
+"""Which steps make sense now. The model may read first, and what it has read it may then change."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,8 +24,15 @@ _CLOSED = (".json", ".xml", ".html", ".svg", ".ipynb")  # formats in which nothi
 
 class Focus:
     def __init__(
-        self, workspace: Workspace, task: str, intent: Intent, specs: Sequence[ToolSpec], findings: Findings
+        self,
+        workspace: Workspace,
+        task: str,
+        intent: Intent,
+        specs: Sequence[ToolSpec],
+        findings: Findings,
+        added: Sequence[ToolSpec],
     ) -> None:
+        self._added = [spec.name for spec in added]
         self._intent, self._findings, self._root = intent, findings, workspace.root
         self.targets = Targets(workspace, task, intent, findings)
         self._specs = {spec.name: spec for spec in specs}
@@ -34,9 +41,11 @@ class Focus:
         """The calls on offer, and whether an answer is."""
         others = [offer for name in self._specs if name not in FILE_WRITERS for offer in self._reading(name, steps)]
         writers = [self._offer(name) for name in FILE_WRITERS if name in self._specs]
+        if self._added and not steps:
+            return [offer for offer in others if offer[0] in (*self._added, "read_file")], False
         if self._intent.kind == "question":
             return others, True
-        if self._intent.kind == "unclear" or len(writers) < len(FILE_WRITERS):
+        if self._intent.kind == "unclear" or self._added or len(writers) < len(FILE_WRITERS):
             return [*others, *writers], True
         if rest := self.targets.rest_of_rename(steps):
             return [self._offer("edit_file", **{key: {"const": value} for key, value in rest.items()})], False

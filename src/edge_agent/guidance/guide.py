@@ -20,8 +20,9 @@ from ..tools.table import FILE_WRITERS
 from ..typed_answer import AnswerType
 from . import prompt
 from .acting import Hands
+from .added_tools import tools_for
 from .context_budget import Transcript
-from .examples import examples_for
+from .examples import LOOKUP, examples_for
 from .first_look import LOOK_BUDGET, Findings, look
 from .focus import Focus
 from .grammar import Menu, constrain
@@ -90,11 +91,15 @@ class Guide:
 
     def open(self) -> Iterator[Look]:
         """Yields the first look, and writes the prompt up to the first step."""
-        job, findings = self._job, Findings()
-        intent = self._intent if self._hands.can_write or self._intent.kind != "change" else Intent("unclear")
+        job, findings, intent = self._job, Findings(), self._intent
+        added = tools_for(self.task, self.specs)
+        if added or (intent.kind == "change" and not self._hands.can_write):
+            intent = Intent("unclear")
         if self._on.first_look and job.context is None:
             budget = min(LOOK_BUDGET, (self.window or 4096) // 5)
             findings = look(self._workspace, self.task, intent, budget, job.history[-1][0] if job.history else "")
+            if added and not findings.named:  # told that no file has the answer, a model does not try the tool
+                findings = Findings(findings.paths)
             yield from findings.looks()
         for passage in findings.passages:
             if passage.is_whole and passage.text == passage.document.text.removesuffix("\n"):
@@ -106,12 +111,8 @@ class Guide:
         system = "\n\n".join(filter(None, (self._protocol.system_prompt(self.specs), self._policy.text)))
         self.transcript.pin([{"role": "system", "content": redact(system)}])
         if self._on.example and not self._answer_type:
-            self.transcript.pin(
-                prompt.example_turns(
-                    self._protocol, examples_for(intent, findings, redrafting=bool(self._redraft)), self.specs
-                ),
-                note=[],
-            )
+            examples = [LOOKUP] if added else examples_for(intent, findings, redrafting=bool(self._redraft))
+            self.transcript.pin(prompt.example_turns(self._protocol, examples, self.specs), note=[])
         self._fixed_messages = 0 if self._policy.text else len(self.transcript.messages)  # a policy may be private
         for earlier, answer in job.history:
             self.transcript.add([prompt.opening("", redact(earlier)), self._protocol.answer_message(redact(answer))])
@@ -121,7 +122,7 @@ class Guide:
 
         given = "\n".join([self._policy.text, *map("\n".join, job.history), shown, task])
         self._review = Review(given, self._intent, findings, self._hands, self._answer_type, self._on)
-        self._focus = Focus(self._workspace, self.task, intent, self.specs, findings)
+        self._focus = Focus(self._workspace, self.task, self._intent if added else intent, self.specs, findings, added)
         for index, step in enumerate(job.done):
             call = ToolCall(step.action, step.input, id=f"done{index:05}")
             self._hands.recall(call, step.text, step.changes)

@@ -6,6 +6,7 @@ from typing import Literal
 
 Flavour = Literal["rename", "create", "append", "replace"]
 
+_LONGEST_READABLE = 4000  # characters; in more, orders cannot be told from pasted material
 _VERBS: dict[Flavour, str] = {
     "rename": r"rename|call (?:it|that|this|them)(?! (?:with|from|in|on)\b)|change (?:the|its) name",
     "create": "create|generate|scaffold",
@@ -41,6 +42,7 @@ _QUOTED = re.compile(r"""(?<!\w)(?:"[^"\n]{0,500}"|'[^'\n]{0,500}'|`[^`\n]{0,500
 _A_FILE = re.compile(r"\.[a-z]\w*\b|\b(?:file|module|readme|makefile|dockerfile|it|them)\b|_")
 _NEW_FILE = re.compile(r"\b(?:new|(?:make|write|add|create|need|want|start) (?:me )?an?) (?:\w+ )?(?:file|module)\b")
 _WANTS_NEW_FILE = re.compile(r"\b(?:need|want|like|start) an? (?:\w+ ){0,2}file\b")
+_INTO_A_FILE = re.compile(r"\b(?:in)?to \S+\.[a-z]|\b(?:in|into|to|as) a (?:new )?file\b")
 _AT_THE_END = re.compile(r"\b(?:(?:at|to|on) the (?:very )?(?:end|bottom)|as the last)\b")
 _PLACED = re.compile(
     r"\b(?:after|before|above|below|under|between|inside|top|start|beginning|first|insert|prepend|section|block|function"
@@ -67,6 +69,8 @@ class Intent:
 
 
 def read_intent(task: str) -> Intent:
+    if len(task) > _LONGEST_READABLE:
+        return Intent("unclear")
     task = task.strip().lower().replace("’", "'")
     text = _QUOTED.sub("X", task)
     sentences = re.split(r"(?<=[.?!;])\s+|\n+", text)
@@ -91,6 +95,7 @@ def read_intent(task: str) -> Intent:
         return Intent("unclear") if _QUESTION.search(text) else Intent("change", "replace", about_spelling=spelling)
     # What follows a question might be an order, with a verb that we do not know.
     asks_last = _QUESTION.search(sentences[-1]) and not _FURTHER_ORDER.search(sentences[-1])
+    asks_last = asks_last and not any(map(_INTO_A_FILE.search, statements))
     return Intent("question" if asks_last else "unclear", asks_where=bool(_ASKS_WHERE.search(text)))
 
 

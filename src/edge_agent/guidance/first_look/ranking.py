@@ -22,6 +22,7 @@ _PLACES_PER_TERM = 12
 _SELDOM_MEANT = re.compile(
     r"(?:^|/)(?:node_modules|\.?venv|site-packages|__pycache__|dist|build|vendor|\.\w+_cache)/|\.min\.js$|[.-]lock(?:\.\w+)?$"
 )
+_NOT_UTF8 = re.compile("[\ud800-\udfff]")
 _TESTS = re.compile(r"(?:^|/)(?:tests?|__tests__)/|(?:^|/)test_|[._](?:test|spec)\.")
 
 
@@ -36,7 +37,8 @@ class Place:
 class Tree:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self.paths = sorted(islice(workspace.files(), MAX_FILES), key=lambda path: bool(_SELDOM_MEANT.search(path)))
+        spellable = (path for path in workspace.files() if path.isascii() or not _NOT_UTF8.search(path))
+        self.paths = sorted(islice(spellable, MAX_FILES), key=lambda path: bool(_SELDOM_MEANT.search(path)))
         self.complete = len(self.paths) < MAX_FILES  # whether a search saw everything
         self._contents: dict[str, bytes] = {}
         self._documents: dict[str, Document] = {}
