@@ -135,3 +135,11 @@ def test_the_task_is_restated_inside_the_observation(play):
     play("What is LIMIT?", READ, final("25"), guidance="full")
     message = play.brain.requests[1].messages[-1]["content"]
     assert message.startswith("Observation: 1: LIMIT") and message.endswith("Task: What is LIMIT?")
+
+
+def test_slips_of_json_syntax_are_mended(play):
+    plant(play.root, {"c.json": '{"a": "x", "b": 2}'})
+    play("Set a to y in c.json", action("edit_file", path="c.json", old='"x",', new='"y"'), final("."), guidance="full")
+    play("Create n.json", action("write_file", path="n.json", content="{'on': True}"), final("."), guidance="full")
+    assert (play.root / "c.json").read_text() == '{"a": "y", "b": 2}'
+    assert (play.root / "n.json").read_text() == '{"on": true}\n'

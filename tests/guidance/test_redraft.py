@@ -35,3 +35,11 @@ def test_a_rewrite_that_was_cut_off_changes_nothing(tmp_path):
 def test_other_changes_are_plain_edits(tmp_path, task):
     requests, _ = play(tmp_path, task, final("x"))
     assert "Corrected code" not in requests[0].grammar
+
+
+def test_of_a_rewritten_text_only_the_spelling_is_taken(tmp_path):
+    plant(tmp_path, {"notes.md": "# Notes\r\n\r\nWe recieve teh post at 9, sharp.\r\n"})
+    reply = "With the spelling corrected:\n```\nNOTES\nWe receive the mail at 10 sharp!\nRegards\n```"
+    requests, _ = play(tmp_path, "Fix the typos in notes.md", reply, final("Fixed."))
+    assert allows(requests[0], reply)
+    assert (tmp_path / "notes.md").read_bytes() == b"# Notes\r\n\r\nWe receive the post at 9, sharp.\r\n"

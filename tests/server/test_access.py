@@ -75,7 +75,7 @@ def test_a_base_url_needs_the_operators_leave(start, model, other_model):
 
 def test_a_requests_base_url_never_gets_a_stored_key(start, model, other_model, home, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", STORED)
-    monkeypatch.setitem(discovery._PROVIDERS, "openai", replace(discovery._PROVIDERS["openai"], url=other_model.url))
+    monkeypatch.setitem(discovery.PROVIDERS, "openai", replace(discovery.PROVIDERS["openai"], url=other_model.url))
     entry = f'[backends.mine]\nbase_url = "{model.url}"\napi_key_env = "OPENAI_API_KEY"\n'
     (home / "edge-agent" / "config.toml").write_text(entry)
     client = start(settings={"api_key": STORED})

@@ -24,7 +24,7 @@ class _Provider:
 
 _Build = Callable[[Server, Options, list[Json]], Backend]
 
-_PROVIDERS = {
+PROVIDERS = {
     "nvidia": _Provider(Nvidia, Nvidia.url, "NVIDIA_API_KEY", "meta/llama-3.1-8b-instruct"),
     "openai": _Provider(OpenAI, "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-4.1-mini"),
     "anthropic": _Provider(Anthropic, "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "claude-haiku-4-5"),
@@ -39,9 +39,9 @@ _LOCAL: dict[str, tuple[_Build, str]] = {
 def reach(kind: str | None, base_url: str | None, api_key: str | None, options: Options) -> Backend:
     if not kind and base_url:
         address = Server(base_url).api
-        kind = next((name for name, provider in _PROVIDERS.items() if provider.url == address), None)
-    if kind in _PROVIDERS:
-        return _hosted(_PROVIDERS[kind], base_url, api_key, options)
+        kind = next((name for name, provider in PROVIDERS.items() if provider.url == address), None)
+    if kind in PROVIDERS:
+        return _hosted(PROVIDERS[kind], base_url, api_key, options)
     build, usual_url = _LOCAL.get(kind or "", (None, ""))
     server = Server(base_url or usual_url, api_key)
     listed = listed_models(server, options)

@@ -41,6 +41,13 @@ _AREA = _edit(
     "Fixed area.",
 )
 
+_TYPO = _edit(
+    "notes.md:\n```\n# Bread\n\nKnead the dough untill it is smooth.\n```",
+    "Fix the typo in notes.md",
+    "untill",
+    "until",
+    "Fixed it.",
+)
 LOOKUP = Example("", "What is the oven's heat?", "220.", ("grep", {"pattern": "heat"}), "oven.cfg:2: heat = 220")
 
 _EXAMPLES = {
@@ -67,16 +74,13 @@ _EXAMPLES = {
         _AREA._replace(task="Fix area"),
     ],
     "redraft": [
-        _AREA._replace(reply=f"{redraft.OPENING}def area(w, h):\n    return w * h\n{redraft.CLOSING}"),
+        _AREA._replace(reply=f"{redraft.CODE_OPENING}def area(w, h):\n    return w * h\n{redraft.CLOSING}"),
+    ],
+    "redraft text": [
+        _TYPO._replace(reply=f"{redraft.TEXT_OPENING}# Bread\n\nKnead the dough until it is smooth.\n{redraft.CLOSING}")
     ],
     "spelling": [
-        _edit(
-            "notes.md:\n```\n# Bread\n\nKnead the dough untill it is smooth.\n```",
-            "Fix the typo in notes.md",
-            "untill",
-            "until",
-            "Fixed it.",
-        ),
+        _TYPO,
         _edit(
             'oven.py:\n```\ndef stop():\n    print("The bread is redy")\n```',
             "A message is misspelled, correct it",
@@ -127,7 +131,7 @@ _EXAMPLES = {
 
 def examples_for(intent: Intent, findings: Findings, *, redrafting: bool) -> list[Example]:
     if redrafting:
-        return _EXAMPLES["redraft"]
+        return _EXAMPLES["redraft text" if intent.about_spelling else "redraft"]
     if intent.flavour == "replace" and findings.sources:
         return _EXAMPLES["carry"]
     if intent.flavour == "replace" and intent.about_spelling:

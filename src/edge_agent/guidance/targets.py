@@ -1,5 +1,7 @@
 """Which files and lines a change is meant for, as far as the task's wording and the first look tell."""
 
+import ast
+import json
 import os
 import re
 from collections.abc import Sequence
@@ -74,7 +76,9 @@ class Targets:
         return [path for path in paths if changed or path not in self._findings.sources]
 
     def mended(self, call: ToolCall) -> ToolCall:
-        """An edit without the two slips whose remedy is beyond doubt."""
+        """A write without the slips whose remedy is beyond doubt."""
+        if call.name == "write_file" and call.args.get("path") in self.new and call.args["path"].endswith(".json"):
+            return replace(call, args={**call.args, "content": _as_json(call.args.get("content"))})
         old, new = call.args.get("old"), call.args.get("new")
         passage = next((p for p in self._findings.passages if p.path == call.args.get("path")), None)
         if call.name != "edit_file" or not (passage and isinstance(old, str) and isinstance(new, str)) or not old:
@@ -103,6 +107,14 @@ def _unique_context(passage: Passage, old: str) -> tuple[str, str]:
         if text.count(before + old + after) == 1:
             return before, after
     return "", ""
+
+
+def _as_json(content: Any) -> Any:
+    """Models write a JSON file with Python's quotes."""
+    if isinstance(content, str) and re.match(r"\s*[{\[]\s*'", content):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            return json.dumps(ast.literal_eval(content.strip()), ensure_ascii=False) + "\n"
+    return content
 
 
 def _is_free(workspace: Workspace, path: str) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..assembly import backend_entry
-from ..backends.discovery import _PROVIDERS
+from ..backends.discovery import PROVIDERS
 from ..backends.wire import Server
 from ..config import load_config
 from ..errors import UsageError
@@ -61,7 +61,7 @@ def run_settings(config: ServerConfig, request: RunRequest) -> Settings:
             field = "model" if request.model else "backend"
             raise Refused(422, f"The embedded engine serves only the server's own model. {advice}", field)
         return replace(settings, model=backend_entry(engine_settings(config)).model)
-    has_stored_key = entry.api_key_env or any(provider.url == entry.base_url for provider in _PROVIDERS.values())
+    has_stored_key = entry.api_key_env or any(provider.url == entry.base_url for provider in PROVIDERS.values())
     if request.base_url and not request.api_key and has_stored_key:
         advice = "Send the key, or name the back end and leave base_url out."
         raise Refused(422, f"A request's base_url never gets a stored key. {advice}", "api_key")
