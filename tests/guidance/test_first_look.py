@@ -35,11 +35,21 @@ def shown(root, task, files=FILES, **options):
         ("What is the cone of the glaze in kiln.ini?", "celadon,10"),
         ("Summarise my notes é.txt", "Shelf three"),
         ("Where is cool_down defined?", 'No file mentions "cool_down"'),
+        ("List the Python files", "2 files:\nkiln/fire.py\nkiln/limits.py\n\nTask"),
+        ("Which files use PEAK_HEAT?", "PEAK_HEAT is in 2 files:\nkiln/fire.py\nkiln/limits.py"),
+        ("Where is PEAK_HEAT used?", "kiln/fire.py:6: return PEAK_HEAT"),
+        ("How many lines does glazes.csv have?", "glazes.csv has 3002 lines."),
         ("What is this about?", "Fires pots."),
     ],
 )
 def test_it_shows_what_the_task_needs(tmp_path, task, wanted):
     assert wanted in shown(tmp_path, task)
+
+
+def test_a_body_is_shown_before_stubs_and_long_docstrings(tmp_path):
+    docstring = '    """Gets it.\n\n' + "    More words about the context.\n" * 60 + '    """\n'
+    source = f"@overload\ndef get_it(a: int) -> int: ...\n\n\ndef get_it(a):\n{docstring}    raise KeyError(a)\n"
+    assert "raise KeyError(a)" in shown(tmp_path, "What does get_it raise?", {"a.py": source})
 
 
 def test_it_never_shows_a_secret(tmp_path):
@@ -98,6 +108,7 @@ def test_intent(task, kind, flavour):
         ("Set the port to 80 in a.ini and b.ini", []),
         ("Move the port from a.ini to b.ini", []),
         ("Remove the port from a.ini", []),
+        ("Add the line '# from the copy' to the top of a.ini", []),
         ("Change the port from 80 to 81 in a.ini", []),
         ("Change the port from http to https in a.ini", []),
     ],

@@ -97,7 +97,7 @@ def test_a_first_edit_must_quote_the_file_that_is_meant(tmp_path):
 
 def test_after_reading_any_write_is_possible(tmp_path):
     request = requests_for(tmp_path, TASKS[1], action("read_file", path="lib.py"), final("x"))[1]
-    assert allows(request, action("edit_file", path="lib.py", old="x", new="y", all=True))
+    assert allows(request, action("edit_file", path="lib.py", old="x", new="y"))
     assert not allows(request, action("edit_file", path="main.py", old="x", new="y"))
     assert allows(request, action("write_file", path="other.txt", content="y"))
 

@@ -143,3 +143,9 @@ def test_slips_of_json_syntax_are_mended(play):
     play("Create n.json", action("write_file", path="n.json", content="{'on': True}"), final("."), guidance="full")
     assert (play.root / "c.json").read_text() == '{"a": "y", "b": 2}'
     assert (play.root / "n.json").read_text() == '{"on": true}\n'
+
+
+def test_an_addition_at_the_top_keeps_the_first_line(play):
+    edit = action("edit_file", path="app.py", old="LIMIT = 25", new="# Hi")
+    play("Add a comment at the top of app.py", edit, final("."), guidance="full")
+    assert (play.root / "app.py").read_text() == "# Hi\n" + FILES["app.py"]

@@ -8,9 +8,9 @@ from .intent import Intent
 
 # Numbers, addresses, file names and identifiers: what a model makes up, and a reader cannot tell from the truth.
 _VALUE = re.compile(
-    r"[\w.+-]{1,64}@\w[\w.-]*\w|\b[\w/-]{2,200}\.[a-z]{2,5}\b(?!\()|(?<![\w.])\d+(?:[.:]\d+)*|\b[A-Za-z][A-Za-z0-9]*_\w+"
+    r"[\w.+-]{1,64}@\w[\w.-]*\w|\b[\w/-]{2,200}\.[a-z]{2,5}\b(?!\()|(?<![\w.])\d+(?:[.:]\d+)*|\b[A-Za-z][A-Za-z0-9]*(?:_\w+|Error\b)"
 )
-_QUOTED = re.compile(r'(?<!\w)"(\w[^"\n]{1,60})"(?!\w)')
+_QUOTED = re.compile(r'(?<![\w`])["`](\w[^"`\n]{1,60})["`](?![\w`])')
 _DENIAL = re.compile(r"\b(?:no|not|none|nothing|nowhere|never|cannot|unable)\b|n['’]t\b", re.IGNORECASE)
 _NOT_A_CLAIM = re.compile(r"^\s*\d+[.)] |\blines? \d+(?:(?:-| to | and )\d+)?|(?<=[a-z]):\d+\b", re.MULTILINE)
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
@@ -23,7 +23,7 @@ def unseen_values(answer: str, evidence: str) -> list[str]:
     claims = _THOUSANDS.sub("", _NOT_A_CLAIM.sub("", answer[:_MAX_CHECKED_CHARS]))
     evidence = evidence.lower()
     evidence += _THOUSANDS.sub("", evidence) + re.sub(r"(?<=\d)_(?=\d)", "", evidence)
-    values = [*_VALUE.findall(claims), *(quoted.strip(".,") for quoted in _QUOTED.findall(claims))]
+    values = [*_VALUE.findall(claims), *(quoted.strip(".,()") for quoted in _QUOTED.findall(claims))]
     return [value for value in dict.fromkeys(values) if not _holds(evidence, value.lower())]
 
 

@@ -59,6 +59,7 @@ _EXAMPLES = {
         ),
         _ABSENT,
     ],
+    "list": [Example("3 files:\n_mix.py\noven.py\ntray.py", "List the files", "3 files:\n_mix.py\noven.py\ntray.py")],
     "where": [
         Example("shop/oven.py:\n```\ndef bake(loaf):\n    loaf.wait(35)\n```", "Where is bake?", "In shop/oven.py."),
         _ABSENT,
@@ -102,6 +103,15 @@ _EXAMPLES = {
         _edit("oven.py:\n```\ndef bk(loaf):\n```", "Rename bk to bake", "bk", "bake", "Renamed bk to bake.", all=True)
     ],
     "append": [_append("loaves.md", "# Loaves\n- rye\n- wheat", "Add spelt to the loaves", "- spelt\n")],
+    "insert": [
+        _edit(
+            "oven.py:\n```\nimport time\n\nHEAT = 220\n```",
+            "Add the line import os at the top of oven.py",
+            "import time",
+            "import os\nimport time",
+            "Added the import.",
+        )
+    ],
     "append row": [
         _append(
             "loaves.csv",
@@ -132,10 +142,14 @@ _EXAMPLES = {
 def examples_for(intent: Intent, findings: Findings, *, redrafting: bool) -> list[Example]:
     if redrafting:
         return _EXAMPLES["redraft text" if intent.about_spelling else "redraft"]
+    if findings.is_survey:
+        return _EXAMPLES["list"]
     if intent.flavour == "replace" and findings.sources:
         return _EXAMPLES["carry"]
     if intent.flavour == "replace" and intent.about_spelling:
         return _EXAMPLES["spelling"]
+    if intent.flavour == "append" and (intent.placed or any(p.document.is_kind((".json",)) for p in findings.passages)):
+        return _EXAMPLES["insert"]
     if intent.flavour == "append" and any(passage.document.is_kind(TABLES) for passage in findings.passages[-1:]):
         return _EXAMPLES["append row"]
     return _EXAMPLES[intent.flavour or ("where" if intent.asks_where else "value")]

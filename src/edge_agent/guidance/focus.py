@@ -53,8 +53,10 @@ class Focus:
         may_answer = changed or len(steps) >= _TRIES or any(r.startswith(f"ERROR: {DECLINED}") for _, r in steps)
         if any(call.name not in (*FILE_WRITERS, "search_files") for call, _ in steps):
             seen = self.targets.after_reading(steps, changed)
-            edits = [self._offer("edit_file", path={"enum": seen})] if seen else []
-            return [*others, self._offer("write_file"), *edits], may_answer
+            one_place = self._intent.flavour == "replace" and not self._intent.several
+            edit = self._offer("edit_file", path={"enum": seen}, **({"all": None} if one_place else {}))
+            write = self._offer("write_file", **({"append": None} if one_place else {}))
+            return [*others, write, *([edit] if seen else [])], may_answer
         if changed and self._findings.rename and not self._intent.several and not steps[-1][1].startswith("ERROR"):
             return [], True  # every file that had the name is done
         if changed:
@@ -79,6 +81,12 @@ class Focus:
         for passage in self._findings.passages:
             if passage.path in targets.existing and (self._intent.placed or passage.path not in open_ended):
                 old = {"type": "string", EXCERPT_OF: passage.editable} if passage.text.strip() else {"type": "string"}
+                if (
+                    self._intent.at_top
+                    and flavour == "append"
+                    and (first := passage.document.lines[0]) in passage.runs[0][: len(first)]
+                ):
+                    old = {"const": first} if first.strip() else old
                 offers.append(self._offer("edit_file", path={"const": passage.path}, old=old, all=None))
         return offers
 

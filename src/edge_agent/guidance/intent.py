@@ -44,6 +44,7 @@ _NEW_FILE = re.compile(r"\b(?:new|(?:make|write|add|create|need|want|start) (?:m
 _WANTS_NEW_FILE = re.compile(r"\b(?:need|want|like|start) an? (?:\w+ ){0,2}file\b")
 _INTO_A_FILE = re.compile(r"\b(?:in)?to \S+\.[a-z]|\b(?:in|into|to|as) a (?:new )?file\b")
 _AT_THE_END = re.compile(r"\b(?:(?:at|to|on) the (?:very )?(?:end|bottom)|as the last)\b")
+_AT_THE_TOP = re.compile(r"\b(?:top|start|beginning) of (?:the file|\S+\.\w)|\bas the first line\b|\bprepend")
 _PLACED = re.compile(
     r"\b(?:after|before|above|below|under|between|inside|top|start|beginning|first|insert|prepend|section|block|function"
     r"|class|method|docstring|comment|import|argument|parameter|array|dict|object|field|column|check)\b|\(\)"
@@ -65,6 +66,7 @@ class Intent:
     asks_where: bool = False  # the answer is a place, not a value
     about_spelling: bool = False
     placed: bool = False  # an addition goes somewhere other than the end
+    at_top: bool = False
     several: bool = False  # one edit may not be all
 
 
@@ -86,7 +88,14 @@ def read_intent(task: str) -> Intent:
         flavour = _flavour(verb, text)
         several = _is_several(orders, rest if flavour in ("replace", "append") else "")
         placed = bool(_PLACED.search(text)) and not _AT_THE_END.search(text)
-        return Intent("change", flavour, about_spelling=spelling, placed=placed, several=several)
+        return Intent(
+            "change",
+            flavour,
+            about_spelling=spelling,
+            placed=placed,
+            at_top=placed and bool(_AT_THE_TOP.search(text)),
+            several=several,
+        )
     if _NO_CHANGE.search(text):
         return Intent("question")
     if _ORDER.search(text):  # "how do I open and save a file" and "what is 2+2 and save it" look alike

@@ -34,7 +34,7 @@ def reminder(task: str) -> str:
 
 
 def describe(findings: Findings) -> str:
-    parts = [f"Files:\n{findings.listing}"] if findings.listing else []
+    parts = [survey.text for survey in findings.surveys]
     parts += [f"{passage.path}:\n```\n{passage.text}\n```" for passage in findings.passages]
     if findings.missing:
         names = " or ".join(f'"{term.text}"' for term in findings.missing)

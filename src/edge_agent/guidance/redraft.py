@@ -57,7 +57,8 @@ def _of_function(passage: Passage) -> Redraft | None:
     function = passage.document.function_at(passage.focus[0]) if passage.focus else None
     lines = [passage.document.lines[index] for index in function or ()]
     old = "\n".join(lines)
-    if len(lines) < 2 or re.search(r"\([^)]*=", lines[0]) or old not in passage.text or CLOSING in old:
+    plain_signature = len(lines) > 1 and lines[0].rstrip().endswith((":", "{")) and not re.search(r"\([^)]*=", lines[0])
+    if not plain_signature or old not in passage.text or CLOSING in old:
         return None
     return Redraft(passage.path, old, CODE_OPENING, lines[0] + "\n", _with_new_code)
 

@@ -32,6 +32,7 @@ _CLEAR_LEAD = 1.1
 class Targets:
     def __init__(self, workspace: Workspace, task: str, intent: Intent, findings: Findings) -> None:
         self._findings, self._several = findings, intent.several
+        self._at_top = intent.at_top and intent.flavour == "append"
         called = [quoted or bare for quoted, bare in _CALLED.findall(task)]
         self.mentioned = list(dict.fromkeys([*called, *_PATH.findall(task)]))
         self.existing = [path for path in findings.named if path not in findings.sources]
@@ -90,6 +91,8 @@ class Targets:
             and new != old[:-1]
         ):
             new += ","
+        if self._at_top and old == passage.document.lines[0] and old not in new:
+            new = f"{new.rstrip()}\n{old}"  # an addition must not cost the line that it goes above
         before, after = ("", "") if call.args.get("all") else _unique_context(passage, old)
         return replace(call, args={**call.args, "old": before + old + after, "new": before + new + after})
 

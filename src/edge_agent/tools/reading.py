@@ -33,7 +33,7 @@ class _CrAsLf(io.FileIO):
 
 def read_lines(workspace: Workspace, path: str, start: int, end: int | None) -> str:
     start = max(start, 1)
-    if end is not None and end < 0:
+    if end is not None and end <= 0:
         end = None
     if end is not None and end < start:
         raise ToolError(f"end ({end}) is before start ({start}).")

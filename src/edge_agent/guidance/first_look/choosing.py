@@ -11,6 +11,7 @@ from .passages import TABLES, Document, Passage, defined_name, is_declaration, i
 from .ranking import Place, Ranking, Tree
 from .renames import Rename, find_rename
 from .sources import sources_among
+from .surveys import listing, survey
 from .terms import Term, terms_of
 
 LOOK_BUDGET = 600  # tokens, at most; most looks take a fifth of it
@@ -33,11 +34,12 @@ class Findings:
     sources: list[str] = field(default_factory=list)  # those of them that a change only takes a value from
     passages: list[Passage] = field(default_factory=list)
     missing: list[Term] = field(default_factory=list)  # things that the task names and no file mentions
-    listing: str = ""
+    surveys: list[Look] = field(default_factory=list)
+    is_survey: bool = False  # the task asks for such a list
     rename: Rename | None = None
 
     def looks(self) -> list[Look]:
-        steps = [Look(action="search_files", input={"glob": "*"}, text=self.listing)] if self.listing else []
+        steps = list(self.surveys)
         for passage in self.passages:
             lines = {} if passage.is_whole else {"start": passage.indexes[0] + 1, "end": passage.indexes[-1] + 1}
             steps.append(Look(action="read_file", input={"path": passage.path, **lines}, text=passage.text))
@@ -50,7 +52,8 @@ def look(workspace: Workspace, task: str, intent: Intent, budget: int, earlier_t
     if earlier_task and _REFERS_BACK.search(task) and not tree.named_in(task):
         task = f"{task}\n{earlier_task[:_TASK_CHARS]}"
     mentions = tree.named_in(task)
-    ranking = Ranking(tree, terms_of(task, skip=set(mentions)), [path for paths in mentions.values() for path in paths])
+    terms = terms_of(task, skip=set(mentions))
+    ranking = Ranking(tree, terms, [path for paths in mentions.values() for path in paths])
     ranked = [place.document.path for place in ranking.places]
     meant = {word: next((path for path in ranked if path in paths), paths[0]) for word, paths in mentions.items()}
     picker = _Picker(tree, ranking, budget, rows_only=intent.flavour == "replace")
@@ -59,6 +62,9 @@ def look(workspace: Workspace, task: str, intent: Intent, budget: int, earlier_t
     if intent.flavour == "rename" and (rename := find_rename(tree, task, skip=set(mentions))):
         picker.show_uses(rename)
         found.rename = rename
+        return found
+    if intent.kind != "change" and (surveys := survey(tree, task, terms, found.named, budget // 2)):
+        found.surveys, found.is_survey = surveys, not found.named
         return found
     if intent.kind == "change":
         found.sources = [meant[word] for word in sources_among(task, list(meant))]
@@ -73,6 +79,8 @@ def look(workspace: Workspace, task: str, intent: Intent, budget: int, earlier_t
         picker.show_best_matches(apart_from=found.sources)
     elif not found.named:
         picker.show_best_matches(apart_from=[])
+        if intent.asks_where and len(found.passages) > 1 and _declares(found.passages[0]):
+            del found.passages[1:]
     if intent.flavour != "append":
         picker.show_what_is_lacking(least_terms=2 if found.named else 1)
     if intent.kind != "change":
@@ -80,7 +88,7 @@ def look(workspace: Workspace, task: str, intent: Intent, budget: int, earlier_t
             picker.follow_references(found.named)
         found.missing = [term for term in ranking.missing if term.subject and tree.complete][:3]
     if not (found.passages or found.missing):
-        found.listing = clip("\n".join(tree.paths[:100]), min(_LISTING, budget), "\n...")
+        found.surveys = [listing(tree, min(_LISTING, budget))]
         if intent.kind != "change" and (readme := tree.named_in("readme")):
             picker.show_file(readme["readme"][0])
     return found
@@ -184,6 +192,10 @@ class _Picker:
 
     def _room(self) -> int:
         return self._budget - sum(estimate(passage.text) + estimate(passage.path) + 3 for passage in self.passages)
+
+
+def _declares(passage: Passage) -> bool:
+    return is_declaration(passage.document.lines[passage.focus[0]])
 
 
 def _best(places: list[Place]) -> list[Place]:

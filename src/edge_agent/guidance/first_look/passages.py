@@ -22,6 +22,7 @@ _FUNCTION = re.compile(
     rf"[ \t]*{_MODIFIERS}(?:(?:def|function\*?|func|fn) |(?:const|let|var) [\w$]+ = .*(?:=>|function))"
     rf"|{_METHOD.pattern}"
 )
+_DOCSTRING = re.compile(r''':\n[ \t]+r?("""(?:[^"]|"(?!""))*""")''')
 _IMPORT = re.compile(r"\s*(?:import |from \S+ import |#include|use |export \{|(?:const|let|var) .*= *require\()")
 
 
@@ -55,6 +56,21 @@ class Document:
     def is_kind(self, suffixes: tuple[str, ...]) -> bool:
         return self.path.lower().endswith(suffixes)
 
+    def is_aside(self, index: int) -> bool:
+        """An import, a stub, or a docstring's further lines: they have the words, but not the facts."""
+        line = self.lines[index]
+        stub = line.endswith(": ...") or "overload" in self.lines[index - 1][-12:]
+        return is_import(line) or stub or index in self._docstring_lines
+
+    @cached_property
+    def _docstring_lines(self) -> set[int]:
+        inside: set[int] = set()
+        index = counted = 0
+        for match in _DOCSTRING.finditer(self.text) if self.is_kind((".py",)) else ():
+            index, counted = index + self.text.count("\n", counted, match.start(1)), match.start(1)
+            inside.update(range(index + 1, index + match[1].count("\n") + 1))
+        return inside
+
     def headings(self, index: int) -> list[int]:
         """The lines that say what a line belongs to: enclosing blocks, its section, its table's header."""
         if self.is_kind(TABLES):
@@ -87,8 +103,13 @@ class Document:
         while first and self.lines[first - 1].lstrip().startswith(("#", "//", "@", ";")) and index - first < 12:
             first -= 1
         last = max(self.end_of(start) for start in range(first, index + 1)) if index - first < 40 else index
+
+        def distance(near: int) -> int:
+            wordy = near in self._docstring_lines and index not in self._docstring_lines
+            return 1000 * wordy + ((index - near) * 2 if near < index else near - index)
+
         chosen: list[int] = []
-        for near in sorted(range(first, last + 1), key=lambda i: (index - i) * 2 if i < index else i - index):
+        for near in sorted(range(first, last + 1), key=distance):
             tokens -= estimate(self.lines[near][:_MAX_LINE_CHARS]) + 1
             if tokens < 0 and chosen:
                 break

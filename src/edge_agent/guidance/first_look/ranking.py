@@ -10,7 +10,7 @@ from itertools import islice
 from ...tools.reading import decode
 from ...tools.searching import text_blocks
 from ...tools.workspace import Workspace
-from .passages import Document, defined_name, is_declaration, is_import
+from .passages import Document, defined_name, is_declaration
 from .terms import Term, lowered, words_of
 
 MAX_FILES = 50_000
@@ -170,11 +170,16 @@ class Ranking:
             share = 1 if term.is_in(line) else 0.7 if term.is_in(heading) else 0.3 if term.is_in(nearby) else 0
             if share == 1 and name and term.is_in(name):
                 share += 0.3 + 0.7 * (name == term.text and is_declaration(line))
+            if share == 1 and term.outgoing:
+                share += 1.5
             if share:
                 found.add(term)
             score += share * weight
         return Place(
-            document, index, score * _standing(document.path) * (0.5 if is_import(line) else 1), frozenset(found)
+            document,
+            index,
+            score * _standing(document.path) * (0.6 if document.is_aside(index) else 1),
+            frozenset(found),
         )
 
 

@@ -8,13 +8,14 @@ _CUE = re.compile(
     re.IGNORECASE,
 )
 _TOWARDS = re.compile(r"\b(?:(?:in|on)?to|and|then) (?:the )?$|\b(?:and|then) (?:put|set|use|update|write)\b|[.;] ")
-_WEAK_CUES = ("to the", "read", "same", "take")
+_WEAK_CUES = ("to the", "read", "same", "take", "copy", "carry")
 _REMOVAL = re.compile(r"\b(?:remove|delete|drop|move|strip)\b", re.IGNORECASE)
 _SPEAKS = re.compile(r"(?: says| lists| gives| holds| has the (?:right|correct|current|new))\b")
 
 
 def sources_among(task: str, mentions: list[str]) -> list[str]:
     """Never all of several, and a lone one only where the task plainly changes something else."""
+    task = re.sub(r"""(?<!\w)(["'`])[^"'`\n]* [^"'`\n]*\1""", "X", task)  # words in a quotation are no cues
     sources, previous_end = [], 0
     for position, word in sorted((task.lower().find(word.lower()), word) for word in mentions):
         lead, previous_end = task[previous_end:position], position + len(word)

@@ -1,7 +1,7 @@
 """What to search for: the names and words of a task."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 _MAX_TERMS = 24
 
@@ -27,6 +27,7 @@ _WORD = re.compile(r"[./]?\w+(?:[-./:@]\w+)*\(?")
 _LOOKS_LIKE_CODE = re.compile(r"[_./:@(-]|[a-z][A-Z]|[A-Z]{2}[a-z]{2}|^[A-Z]{4,}$|[A-Za-z]\d|\d[A-Za-z]")
 _ENDING = re.compile(r"(?<=\w{3})(?:ations?|ings?|ie[sd]|ed|(?<=[sxh])es|(?<!s)s)$|(?<=\w{4})(?:ions?|ly|e|y|al)$")
 _TO_LEAVE_ALONE = re.compile(r"(?:[.,;(] *|\bbut )(?:[Ll]eav(?:e|ing)|[Dd]on'?t|[Dd]o not|not)\b(?:[^.,;]|\.\w)*")
+_OUTGOING = re.compile(r"\bfrom (\d[\d.]*) to \d|\binstead of (\d(?:[\d.]*\d)?)")
 _ARTICLES = frozenset(("a", "an", "the", "of", "for", "our", "any"))
 
 
@@ -37,6 +38,7 @@ class Term:
     exact: bool = False  # an identifier or a quotation, as opposed to a word of the language
     subject: bool = False  # it names a thing that the task takes to exist
     proper: bool = False  # a name, for which the files would hardly use another word
+    outgoing: bool = False  # the value that is to be replaced
 
     def is_at(self, text: str, position: int) -> bool:
         """Whether a match of the stem is this term, and not a piece of another word."""
@@ -93,6 +95,8 @@ def terms_of(task: str, skip: set[str]) -> list[Term]:
             proper = word.istitle() and previous != "" and not re.search(r"[.?!:]\s*$", match.string[: match.start()])
             terms.append(_plain(word, subject=word.isalpha() and (proper or previous in _ARTICLES), proper=proper))
         previous = lower
+    outgoing = {old or other for old, other in _OUTGOING.findall(task)}
+    terms = [replace(term, outgoing=True) if term.text in outgoing else term for term in terms]
     return list({term.stem: term for term in reversed(terms)}.values())[::-1][:_MAX_TERMS]
 
 
