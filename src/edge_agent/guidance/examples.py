@@ -105,11 +105,11 @@ _EXAMPLES = {
     "append": [_append("loaves.md", "# Loaves\n- rye\n- wheat", "Add spelt to the loaves", "- spelt\n")],
     "insert": [
         _edit(
-            "oven.py:\n```\nimport time\n\nHEAT = 220\n```",
-            "Add the line import os at the top of oven.py",
-            "import time",
-            "import os\nimport time",
-            "Added the import.",
+            "oven.py:\n```\nHEAT = 220\nMINUTES = 35\n```",
+            "Add the line '# Settings' at the top of oven.py",
+            "HEAT = 220",
+            "# Settings\nHEAT = 220",
+            "Added the line.",
         )
     ],
     "append row": [
