@@ -155,6 +155,13 @@ def test_a_damaged_file(tmp_path):
         connect(model=str(cut))
 
 
+def test_a_missing_system_library(tmp_path, monkeypatch):
+    (tmp_path / "xllamacpp.py").write_text('raise ImportError("libgomp.so.1: cannot open shared object file")')
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(BackendError, match="apt install libgomp1"):
+        connect(model=SMALL_MODEL)
+
+
 _PARENT = """
 import sys
 from edge_agent.backends import connect

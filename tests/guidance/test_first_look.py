@@ -85,16 +85,28 @@ def test_it_finds_a_definition_among_many_uses_within_its_budget(tmp_path):
         ("foo is a poor name, call it bar", "change", "rename"),
         ("Put a blank line at the end of a.txt", "change", "append"),
         ("I need a file a.txt that says hi", "change", "create"),
+        ("We need a robots.txt that allows all", "change", "create"),
+        ("Save hello as docs/hi.md", "change", "create"),
+        ("Set the log to out.log", "change", "replace"),
+        ("Would you mind changing the colour to red?", "change", "replace"),
+        ("I want the port on 9000", "change", "replace"),
+        ("Should the port be 80?", "question", None),
+        ("Is there a robots.txt?", "question", None),
+        ("Update interval?", "unclear", None),
+        ("Tell me the name and store number", "unclear", None),
+        ("Find the typo and fix it", "change", "replace"),
+        ("Read missing.txt", "unclear", None),
         ("How do I open and save a file?", "unclear", None),
-        ("Find the port and jot it down in a.txt", "unclear", None),
-        ("List the modules in a new file", "unclear", None),
+        ("Find the port and scribble it in a.txt", "unclear", None),
+        ("List the modules into b.txt", "unclear", None),
         ("Write a haiku", "unclear", None),
         ("Fix the imports if needed", "unclear", None),
         ("¿Puedes corregir el error?", "unclear", None),
     ],
 )
 def test_intent(task, kind, flavour):
-    assert (read_intent(task).kind, read_intent(task).flavour) == (kind, flavour)
+    intent = read_intent(task, is_free=lambda path: path != "a.txt")
+    assert (intent.kind, intent.flavour) == (kind, flavour)
 
 
 @pytest.mark.parametrize(

@@ -95,6 +95,13 @@ def test_a_first_edit_must_quote_the_file_that_is_meant(tmp_path):
     assert not allows(request, final("Done."))
 
 
+def test_a_new_file_goes_to_the_folder_that_is_named(tmp_path):
+    (tmp_path / "docs").mkdir()
+    request = requests_for(tmp_path, "We need a hi.txt in docs that says hi")[0]
+    assert allows(request, action("write_file", path="docs/hi.txt", content="hi"))
+    assert not allows(request, action("write_file", path="hi.txt", content="hi"))
+
+
 def test_after_reading_any_write_is_possible(tmp_path):
     request = requests_for(tmp_path, TASKS[1], action("read_file", path="lib.py"), final("x"))[1]
     assert allows(request, action("edit_file", path="lib.py", old="x", new="y"))

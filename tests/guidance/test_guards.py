@@ -149,3 +149,8 @@ def test_an_addition_at_the_top_keeps_the_first_line(play):
     edit = action("edit_file", path="app.py", old="LIMIT = 25", new="# Hi")
     play("Add a comment at the top of app.py", edit, final("."), guidance="full")
     assert (play.root / "app.py").read_text() == "# Hi\n" + FILES["app.py"]
+
+
+@pytest.mark.parametrize(("answer", "missing"), [("I have updated the limit.", True), ("The limit is 25.", False)])
+def test_a_claim_counts_even_where_the_task_is_unclear(play, answer, missing):
+    assert play("thirty is a better limit", final(answer))[-1].change_missing is missing

@@ -66,6 +66,11 @@ class Engine:
                 log.seek(0)
                 lines = log.read().decode(errors="replace").splitlines()
                 cause = next((line for line in lines if "error" in line.lower()), "it was stopped")
+                if "libgomp" in cause:
+                    raise BackendError(
+                        "The engine needs the system's OpenMP library. Install it: `sudo apt install libgomp1`, "
+                        "or `sudo dnf install libgomp`."
+                    )
                 raise BackendError(
                     f"The engine could not load {self._parameters['model.path']} "
                     f"({one_line(cause, self._parameters['api_keys'][0])}). "

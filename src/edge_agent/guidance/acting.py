@@ -9,7 +9,7 @@ from ..tools import Tools
 from ..tools.table import FILE_WRITERS
 from ..tools.writing import Write, WriteWatcher, watching
 from .edit_guards import EditGuards
-from .intent import Intent
+from .intent import Intent, claims_a_change
 from .repeats import Repeats
 from .switches import Guidance
 
@@ -31,13 +31,17 @@ class Hands(WriteWatcher):
     def can_write(self) -> bool:
         return any(spec.name in FILE_WRITERS for spec in self._tools.specs)
 
-    @property
-    def change_is_missing(self) -> bool:
-        """False also where one of the user's own tools may have made the change, which we cannot see."""
+    def change_is_missing(self, answer: str) -> bool:
+        """Where the task is unclear, a change is owed once the model has tried or claimed one.
+
+        False also where one of the user's own tools may have made the change, which we cannot see.
+        """
         others = {spec.name for spec in self._tools.specs if not spec.read_only and spec.name not in FILE_WRITERS}
         worked = [call.name for call, result in self.steps if not result.startswith("ERROR")]
         tried = any(call.name in FILE_WRITERS for call, _ in self.steps)
-        wanted = self._intent.kind == "change" or (self._intent.kind == "unclear" and tried)
+        wanted = self._intent.kind == "change" or (
+            self._intent.kind == "unclear" and (tried or claims_a_change(answer))
+        )
         return wanted and not self._changes and not {*others, "write_file"}.intersection(worked)
 
     def act(self, call: ToolCall) -> tuple[str, list[Change]]:

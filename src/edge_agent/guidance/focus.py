@@ -81,11 +81,7 @@ class Focus:
         for passage in self._findings.passages:
             if passage.path in targets.existing and (self._intent.placed or passage.path not in open_ended):
                 old = {"type": "string", EXCERPT_OF: passage.editable} if passage.text.strip() else {"type": "string"}
-                if (
-                    self._intent.at_top
-                    and flavour == "append"
-                    and (first := passage.document.lines[0]) in passage.runs[0][: len(first)]
-                ):
+                if self._intent.at_top and (first := passage.document.lines[0]) in passage.runs[0][: len(first)]:
                     old = {"const": first} if first.strip() else old
                 offers.append(self._offer("edit_file", path={"const": passage.path}, old=old, all=None))
         return offers

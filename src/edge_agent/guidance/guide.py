@@ -31,6 +31,7 @@ from .redraft import find_redraft
 from .repeats import is_looping
 from .review import Review
 from .switches import Guidance
+from .targets import is_free
 
 MAX_TASK_CHARS = 100_000
 _MAX_LOCAL_REPLY_TOKENS = 8192
@@ -75,7 +76,7 @@ class Guide:
         self._job, self._brain, self._protocol, self._policy, self._on = job, brain, protocol, policy, on
         self._workspace = tools._workspace
         self._answer_type = None if job.output is None else AnswerType(job.output)
-        self._intent = read_intent(self.task)
+        self._intent = read_intent(self.task, self._is_new_name)
         self._hands = Hands(tools, self.task, self._intent, on)
         overhead = estimate(json.dumps(protocol.request([], self.specs, closing=False).tools))
         self.transcript = Transcript(self.window, enabled=on.context_budget, overhead=overhead)
@@ -206,6 +207,11 @@ class Guide:
             cause = "The model kept repeating itself" if self.is_stuck else "The step budget is spent"
             warnings.append(f"{cause}. This is only its best answer so far.")
         return {"exhausted": exhausted, **self._review.conclude(answer, warnings)}
+
+    def _is_new_name(self, path: str) -> bool:
+        """People name a file deep in the tree by its last part alone."""
+        same_name = (file for file in self._workspace.files() if f"/{file}".lower().endswith(f"/{path.lower()}"))
+        return is_free(self._workspace, path) and next(same_name, None) is None
 
     def _remind(self) -> None:
         if self._on.reminder:

@@ -41,7 +41,7 @@ class Review:
         if self._challenged or not self._on.challenge:
             return None
         doubt = None
-        if self._hands.change_is_missing and self._hands.can_write and not self._was_declined:
+        if self._hands.change_is_missing(answer) and self._hands.can_write and not self._was_declined:
             doubt = "No file has been changed yet. Make the change, or say why it cannot be made."
         elif names := assumed_names(answer, self._findings, doubted=bool(self._unseen(answer))):
             # Only told so, a small model says the same again. Made to start with the fact, it goes on from there.
@@ -64,7 +64,7 @@ class Review:
             if unseen := self._unseen(answer):
                 warnings = [*warnings, f"Not found in anything that was read: {', '.join(unseen[:5])}."]
             answer = with_constants(answer, self._intent, self._findings)
-        missing = self._on.check_changes and (self._hands.change_is_missing or bool(self._failed_files))
+        missing = self._on.check_changes and (self._hands.change_is_missing(answer) or bool(self._failed_files))
         if missing:
             where = f" to {', '.join(self._failed_files)}" if self._hands.changed else ""
             warnings = [*warnings, f"The requested change{where} was not made."]

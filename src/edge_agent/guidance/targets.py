@@ -14,13 +14,10 @@ from ..protocol import ToolCall
 from ..tools.workspace import Workspace
 from .first_look import Findings, Passage
 from .intent import Intent
+from .wording import paths_in
 
 Steps = Sequence[tuple[ToolCall, str]]
 
-_PATH = re.compile(
-    r"(?<![\w@/.:-])(?:[\w.-]+/)*(?:[\w-][\w.-]*\.[A-Za-z]\w{0,7}|\.[A-Za-z][\w.-]*\w|[A-Z][a-z]+file)(?![\w/@(-])"
-)
-_CALLED = re.compile(r"""\bfile (?:called |named )?["'`]([^"'`\n]{1,200})["'`]|\bfile (?:called|named) ([\w./-]*\w)""")
 _BEYOND_NAMED = re.compile(
     r"\b(?:everywhere|wherever|used|uses|usages?|callers?|call sites?|references?|imports?|across|throughout|all)\b",
     re.I,
@@ -32,13 +29,16 @@ _CLEAR_LEAD = 1.1
 class Targets:
     def __init__(self, workspace: Workspace, task: str, intent: Intent, findings: Findings) -> None:
         self._findings, self._several = findings, intent.several
-        self._at_top = intent.at_top and intent.flavour == "append"
-        called = [quoted or bare for quoted, bare in _CALLED.findall(task)]
-        self.mentioned = list(dict.fromkeys([*called, *_PATH.findall(task)]))
+        self._at_top = intent.at_top
+        self.mentioned = paths_in(task[:4000])
         self.existing = [path for path in findings.named if path not in findings.sources]
-        may_create = intent.flavour == "create" or not self.existing
-        self.new = [path for path in called or self.mentioned if may_create and _is_free(workspace, path)]
-        if intent.flavour == "create" and self.new:
+        # Elsewhere a free path may be a value, as in "set the log to out.log". Of several, the first is the file.
+        may_create = intent.flavour == "create" or intent.several
+        free = [path for path in self.mentioned if may_create and is_free(workspace, path)]
+        self.new = free if intent.several or re.search(r"\bfiles\b", task) else free[:1]
+        if folder := _folder_named(task, workspace):
+            self.new = [path if "/" in path else f"{folder}/{path}" for path in self.new]
+        if intent.flavour == "create" and self.new and not intent.several:
             self.existing = []
         elif not self.existing:
             self.existing = [passage.path for passage in findings.passages if passage.path not in findings.sources]
@@ -112,6 +112,16 @@ def _unique_context(passage: Passage, old: str) -> tuple[str, str]:
     return "", ""
 
 
+def _folder_named(task: str, workspace: Workspace) -> str | None:
+    """The folder of "a file notes.txt in docs"."""
+    for match in re.finditer(r"\b(?:in|into|under|inside) (?:the )?([\w/-]+)(?![\w/-]|\.\w)", task[:4000]):
+        with suppress(ToolError):
+            folder = workspace.resolve(match[1])
+            if folder != workspace.root and (folder.is_dir() or match[1].endswith("/")):
+                return workspace.relative(folder)
+    return None
+
+
 def _as_json(content: Any) -> Any:
     """Models write a JSON file with Python's quotes."""
     if isinstance(content, str) and re.match(r"\s*[{\[]\s*'", content):
@@ -120,7 +130,7 @@ def _as_json(content: Any) -> Any:
     return content
 
 
-def _is_free(workspace: Workspace, path: str) -> bool:
+def is_free(workspace: Workspace, path: str) -> bool:
     with suppress(ToolError):
         return not os.path.lexists(workspace.writable(path))
     return False
