@@ -8,6 +8,7 @@ from support.standin import Raw, StandIn, error
 
 from edge_agent.backends import connect
 from edge_agent.backends.base import Capabilities
+from edge_agent.backends.wire import Server
 from edge_agent.errors import BackendError, UsageError
 
 ASK = [{"role": "user", "content": "hi"}]
@@ -114,3 +115,9 @@ def test_redirects_and_cookies_are_not_followed():
 def test_wrong_usage(arguments):
     with pytest.raises(UsageError):
         connect(**arguments)
+
+
+@pytest.mark.parametrize("url", ["http://[", "http://a b/v1", "http:///v1"])
+def test_what_cannot_be_a_host_is_refused_before_any_request(url):
+    with pytest.raises(UsageError, match="must look like"):
+        Server(url)

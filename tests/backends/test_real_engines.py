@@ -12,7 +12,7 @@ from dataclasses import asdict
 
 import psutil
 import pytest
-from support.real_models import llama_server, small_model_path
+from support.real_models import SMALL_MODEL, llama_server, small_model_path
 
 from edge_agent.backends import connect, prefixes
 from edge_agent.backends.base import Delta, Request

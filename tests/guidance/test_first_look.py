@@ -52,6 +52,12 @@ def test_a_body_is_shown_before_stubs_and_long_docstrings(tmp_path):
     assert "raise KeyError(a)" in shown(tmp_path, "What does get_it raise?", {"a.py": source})
 
 
+def test_a_property_is_followed_to_its_key(tmp_path):
+    settings = "module.exports = {\n" + "".join(f"  k{n}: {n},\n" for n in range(90)) + "  slotCount: 64,\n};\n"
+    files = {"queue.js": "function makeQueue() {\n  return new Array(config.slotCount);\n}\n", "config.js": settings}
+    assert "slotCount: 64" in shown(tmp_path, "How long is the array from makeQueue?", files)
+
+
 def test_it_never_shows_a_secret(tmp_path):
     assert "hunter2" not in shown(tmp_path, "What is GLAZE_PASSWORD in .env?")
 
@@ -90,6 +96,12 @@ def test_it_finds_a_definition_among_many_uses_within_its_budget(tmp_path):
         ("Set the log to out.log", "change", "replace"),
         ("Would you mind changing the colour to red?", "change", "replace"),
         ("I want the port on 9000", "change", "replace"),
+        ("The README gives the wrong port", "change", "replace"),
+        ("is_even is backwards", "change", "replace"),
+        ("tickets cost 20 now", "change", "replace"),
+        ("Why do I get the wrong port?", "question", None),
+        ("create CODEOWNERS containing * @ann", "change", "create"),
+        ('Rename the shop to "Early Bird"', "change", "replace"),
         ("Should the port be 80?", "question", None),
         ("Is there a robots.txt?", "question", None),
         ("Update interval?", "unclear", None),
@@ -117,6 +129,8 @@ def test_intent(task, kind, flavour):
         ("Make the port in b.ini match a.ini", ["a.ini"]),
         ("Set the port in b.ini to the one in a.ini", ["a.ini"]),
         ("Set b.ini's port to whatever a.ini says", ["a.ini"]),
+        ("The port in b.ini is behind a.ini, update it", ["a.ini"]),
+        ("Fix the port in b.ini, the right one is in a.ini", ["a.ini"]),
         ("Set the port to 80 in a.ini and b.ini", []),
         ("Move the port from a.ini to b.ini", []),
         ("Remove the port from a.ini", []),

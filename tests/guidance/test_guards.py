@@ -154,3 +154,9 @@ def test_an_addition_at_the_top_keeps_the_first_line(play):
 @pytest.mark.parametrize(("answer", "missing"), [("I have updated the limit.", True), ("The limit is 25.", False)])
 def test_a_claim_counts_even_where_the_task_is_unclear(play, answer, missing):
     assert play("thirty is a better limit", final(answer))[-1].change_missing is missing
+
+
+@pytest.mark.parametrize(("written", "saved"), [(" - milk\n", "- milk\n"), ("  indented\n", "  indented\n")])
+def test_a_new_file_loses_one_stray_space_but_no_indent(play, written, saved):
+    play("Create n.md", action("write_file", path="n.md", content=written), final("."), guidance="full")
+    assert (play.root / "n.md").read_text() == saved

@@ -45,7 +45,8 @@ class Server:
             url = httpx2.URL(base_url.strip())
         except httpx2.InvalidURL:
             url = httpx2.URL()
-        if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
+        is_host = ":" in url.host or (url.host and "%" not in url.host)  # what no host name has comes back escaped
+        if url.scheme not in ("http", "https") or not is_host or (url.port or 0) > 65535:
             raise UsageError("The base URL must look like http://localhost:8080/v1.")
         if url.userinfo or url.query or url.fragment:
             raise UsageError("The base URL takes no password, query or fragment. Give a key as the API key.")

@@ -39,10 +39,12 @@ def read_intent(task: str, is_free: Callable[[str], bool]) -> Intent:
     wishes = not asks and any(map(w.WISH.search, statements))
     if orders or creates or wishes:
         verb = orders[0][1] if orders else "change"
-        composes = verb in ("write", "generate", "create") and not w.A_FILE.search(task.lower())  # "write a haiku"
+        has_a_file = paths or w.A_FILE.search(task.lower())
+        composes = verb in ("write", "generate", "create") and not has_a_file  # "write a haiku"
         if composes or w.CONDITION.search(text) or w.NO_CHANGE.search(text):
             return Intent("unclear")
-        return _change("create" if creates else _flavour(verb, text), text, orders)
+        flavour = "create" if creates else _flavour(verb, text)
+        return _change("replace" if flavour == "rename" and w.TO_A_PHRASE.search(task) else flavour, text, orders)
     # "How do I open and save a file" and "what is 2+2 and save it" look alike, and there are verbs that we do not know.
     plain = asks and not w.ORDER.search(text) and not w.FURTHER_ORDER.search(sentences[-1])
     is_question = plain or bool(w.NO_CHANGE.search(text))

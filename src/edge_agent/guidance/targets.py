@@ -78,8 +78,11 @@ class Targets:
 
     def mended(self, call: ToolCall) -> ToolCall:
         """A write without the slips whose remedy is beyond doubt."""
-        if call.name == "write_file" and call.args.get("path") in self.new and call.args["path"].endswith(".json"):
-            return replace(call, args={**call.args, "content": _as_json(call.args.get("content"))})
+        content = call.args.get("content")
+        if call.name == "write_file" and call.args.get("path") in self.new and isinstance(content, str):
+            content = re.sub(r"\A (?=\S)", "", content)  # most tokens start with a space
+            content = _as_json(content) if call.args["path"].endswith(".json") else content
+            return replace(call, args={**call.args, "content": content})
         old, new = call.args.get("old"), call.args.get("new")
         passage = next((p for p in self._findings.passages if p.path == call.args.get("path")), None)
         if call.name != "edit_file" or not (passage and isinstance(old, str) and isinstance(new, str)) or not old:
@@ -122,9 +125,9 @@ def _folder_named(task: str, workspace: Workspace) -> str | None:
     return None
 
 
-def _as_json(content: Any) -> Any:
+def _as_json(content: str) -> str:
     """Models write a JSON file with Python's quotes."""
-    if isinstance(content, str) and re.match(r"\s*[{\[]\s*'", content):
+    if re.match(r"\s*[{\[]\s*'", content):
         with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return json.dumps(ast.literal_eval(content.strip()), ensure_ascii=False) + "\n"
     return content

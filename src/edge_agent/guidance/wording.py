@@ -8,12 +8,14 @@ Flavour = Literal["rename", "create", "append", "replace"]
 VERBS: dict[Flavour, str] = {
     "rename": r"renam(?:e|ing)|call (?:it|that|this|them)(?! (?:with|from|in|on)\b)|change (?:the|its) name",
     "create": "creat(?:e|ing)|generate|scaffold",
-    "append": r"add(?:ing)?|append(?:ing)?|insert|prepend|extend|tack|stick|enter|include|jot|note (?:in|down)|register",
+    "append": r"add(?:ing)?|append(?:ing)?|insert|prepend|extend|tack|stick|enter|include|jot|note (?:in|down)"
+    "|register",
     "replace": "change|set|update|fix|correct|replace|edit|modify|bump|raise|increase|decrease|lower|reduce|switch|swap"
     "|remove|delete|drop|enable|disable|turn|toggle|flip|repair|patch|refactor|rewrite|overwrite|adjust|double|halve"
     "|implement|move|copy|sync|upgrade|downgrade|uncomment|comment out|make|write|put|save|store|mend|amend|shorten"
     "|carry|bring|sort (?:it|that|this) out|let(?! me|'s| us)|allow|pin|cap|limit|mark|cut|get rid|reword|tweak|alter"
-    r"|align|propagate|reflect|mirror|transfer|fill in|lengthen|shrink|boost|revert|reset|go with|use(?= \d| that| the same)"
+    "|align|propagate|reflect|mirror|transfer|fill in|lengthen|shrink|boost|revert|reset|go with"
+    r"|use(?= \d| that| the same| (?:[\w.-]+ ){1,3}(?:from|instead)\b)"
     r"|(?:get|have|take)(?= (?:[\w.-]+ ){1,4}(?:up to|down to|set to|say|fixed|changed)\b)"
     "|(?:(?<=mind )|(?<=about ))(?:chang|sett|updat|fix|correct|replac|bump|rais|lower|switch|mak)ing",
 }
@@ -32,8 +34,10 @@ OBJECT = re.compile(r" (?:it|its|that|this|them|the|an?|to|X)\b|\W*$| \S*[._]\w"
 WISH = re.compile(
     r"\b(?:should|must|ought to|needs? to|has to|is meant to|is supposed to) (?!know|see|find|check|look|i\b|we\b)\w"
     r"|\bneeds? \w+ing\b|\b(?:i|we)(?: want|'d like| would like| need)\b.* (?:to|on|at|as|be|have|say) [\dX]| -> "
-    r"|\b(?:is|are|'s) (?:the |an? )?(?:wrong|broken|off\b|bug|misspel\w+|out of date|outdated|stale)|\bhas an? (?:typo|bug)"
+    r"|\b(?:is|are|'s) (?:the |an? )?(?:wrong|broken|off\b|bug|misspel\w+|out of date|outdated|stale)"
+    r"|\b(?:is|are) (?:backwards|inverted|incorrect)\b|\b(?:the|an?) (?:wrong|incorrect) \w|\bhas an? (?:typo|bug)"
     r"|\bstill (?:has|says|shows|uses)\b"
+    r"|\b(?:returns|gives|prints|says|shows|uses)\b[^.;]* instead of\b|\bfrom now on\b|\d%? now\W*$"
 )
 QUESTION = re.compile(
     rf"{_CLAUSE}(?:(?:(?:in|on|at|for|from|to|under|after|by|above|below) )?(?:{_QUESTION_WORD})|is|are|does|did|was"
@@ -70,17 +74,22 @@ PLACED = re.compile(
     r"\b(?:after|before|above|below|under|between|inside|top|start|beginning|first|insert|prepend|section|block|function"
     r"|class|method|docstring|comment|import|argument|parameter|array|dict|object|field|column|check)\b|\(\)"
 )
+TO_A_PHRASE = re.compile(r"""\b(?:to|as|it) ["'“]\w+ \w""")  # a title, which no identifier can be
 SEVERAL = re.compile(r"\b(?:both|all|every|each|everywhere|also|typos|bugs|mistakes|errors)\b| to .+ and .+ to ")
 
-_DONE = "changed|updated|created|added|fixed|renamed|replaced|appended|corrected|written|wrote|edited|modified|removed|saved"
+_DONE = (
+    "changed|updated|created|added|fixed|renamed|replaced|appended|corrected|written|wrote|edited|modified|removed"
+    "|saved|set"
+)
 CLAIM = re.compile(
-    rf"(?:^|[.!] )(?:{_DONE}|set|done)\b|\bi(?: have|'ve| will|'ll)? (?:now |just )?(?:{_DONE}|set|made|change|update|create)\b"
-    rf"|\b(?:has|have) (?:now )?been (?:{_DONE}|set)\b|\b(?:is|are) now\b"
+    rf"(?:^|[.!] )(?:{_DONE}|done)\b"
+    rf"|\bi(?: have|'ve| will|'ll)? (?:now |just )?(?:{_DONE}|made|change|update|create)\b"
+    rf"|\b(?:has|have) (?:now )?been (?:{_DONE})\b|\b(?:is|are) now\b"
 )
 
 _FILE_NAME = (
     r"[\w-][\w.-]*\.(?:py|[cm]?[jt]sx?|json|toml|ya?ml|ini|cfg|conf|md|rst|txt|[ct]sv|sh|html|css|xml|sql|log|go|rs|rb|[ch]"
-    r"|cpp|java|properties|example|list|lst)|\.[a-z][\w.-]*\w|[A-Z][a-z]+file"
+    r"|cpp|java|properties|example|list|lst)|\.[a-z][\w.-]*\w|[A-Z][a-z]+file|CODEOWNERS|LICEN[CS]E|AUTHORS|NOTICE"
 )
 _PATH = re.compile(rf"(?<![\w@/.:*-])(?:(?:[\w.-]+/)+[\w.-]*\.\w+|(?:[\w.-]+/)*(?:{_FILE_NAME}))(?![\w/@(-]|\.\w)")
 _CALLED = re.compile(r"""\bfile (?:called |named )?["'`]([^"'`\n]{1,200})["'`]|\bfile (?:called|named) ([\w./-]*\w)""")

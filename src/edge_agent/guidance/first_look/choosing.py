@@ -24,7 +24,9 @@ _MAX_FOUND = 3
 _MAX_FOLLOWED = 3
 _TASK_CHARS = 4000  # what follows is pasted material
 _REFERS_BACK = re.compile(r"^(?:and|what about|how about)\b|\b(?:its?|that|them|those|same file)\b", re.IGNORECASE)
-_REFERENCE = re.compile(r"\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b|\b[A-Z]{4,}\b|\b[a-z][a-z0-9]*[_A-Z]\w*(?=\()")
+_REFERENCE = re.compile(
+    r"\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b|\b[A-Z]{4,}\b|\b[a-z][a-z0-9]*[_A-Z]\w*(?=\()|(?<=\w\.)[a-z]+[A-Z]\w*"
+)
 
 
 @dataclass

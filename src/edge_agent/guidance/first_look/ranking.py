@@ -102,10 +102,12 @@ class Tree:
         return found if len(found) == 1 else []
 
     def declaration_of(self, name: str) -> tuple[Document, int] | None:
-        """Where a name is declared, among the files that were searched, if in one place only."""
+        """Where a name is declared, or else is a key, among the files that were searched, if in one place only."""
         needle = name.encode()
         holders = islice((path for path, content in self._contents.items() if needle in content), 200)
-        found = [(self.document(path), index) for path in holders for index in _declarations(self.document(path), name)]
+        documents = list(map(self.document, holders))
+        found = [(document, index) for document in documents for index in _declarations(document, name)]
+        found = found or [(document, index) for document in documents for index in _definitions(document, name)]
         return found[0] if len(found) == 1 else None
 
     def _content(self, path: str) -> bytes:
@@ -194,6 +196,10 @@ def _standing(path: str) -> float:
 
 
 def _declarations(document: Document, name: str) -> list[int]:
+    return [index for index in _definitions(document, name) if is_declaration(document.lines[index][:300])]
+
+
+def _definitions(document: Document, name: str) -> list[int]:
     text, found = document.text, []
     if os.path.splitext(document.path)[1] in (".log", ".csv", ".md"):
         return []
@@ -203,11 +209,7 @@ def _declarations(document: Document, name: str) -> list[int]:
             break
         start = text.rfind("\n", 0, position) + 1
         end = text.find("\n", position) + 1 or len(text)
-        if (
-            position - start < 60
-            and defined_name(line := text[start : min(end, start + 300)]) == name
-            and is_declaration(line)
-        ):
+        if position - start < 60 and defined_name(text[start : min(end, start + 300)]) == name:
             found.append(text.count("\n", 0, start))
         position = text.find(name, end)
     return found

@@ -4,6 +4,7 @@ import re
 
 _CUE = re.compile(
     r"\b(?:match(?:es)?|same|as in|one in|according to|agrees? with|(?:line|sync|step) with|look up|take|read|going by"
+    r"|(?:is|are|lags?) behind|(?:older|newer) than|differs? from|(?:right|correct) \w+ is in"
     r"|(?:listed|given|found|stated|shown|specified|recorded) in|to (?:what(?:ever)?|the))\b|\b(from|copy|carry)\b",
     re.IGNORECASE,
 )
