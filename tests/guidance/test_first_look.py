@@ -130,7 +130,7 @@ def test_intent(task, kind, flavour):
         ("Set the port in b.ini to the one in a.ini", ["a.ini"]),
         ("Set b.ini's port to whatever a.ini says", ["a.ini"]),
         ("The port in b.ini is behind a.ini, update it", ["a.ini"]),
-        ("Fix the port in b.ini, the right one is in a.ini", ["a.ini"]),
+        ("b.ini gives the wrong port, the right one is in a.ini", ["a.ini"]),
         ("Set the port to 80 in a.ini and b.ini", []),
         ("Move the port from a.ini to b.ini", []),
         ("Remove the port from a.ini", []),

@@ -151,7 +151,9 @@ def test_an_addition_at_the_top_keeps_the_first_line(play):
     assert (play.root / "app.py").read_text() == "# Hi\n" + FILES["app.py"]
 
 
-@pytest.mark.parametrize(("answer", "missing"), [("I have updated the limit.", True), ("The limit is 25.", False)])
+@pytest.mark.parametrize(
+    ("answer", "missing"), [("I have updated the limit.", True), ("The limit is 25.", False), ("Done.", False)]
+)
 def test_a_claim_counts_even_where_the_task_is_unclear(play, answer, missing):
     assert play("thirty is a better limit", final(answer))[-1].change_missing is missing
 
@@ -160,3 +162,9 @@ def test_a_claim_counts_even_where_the_task_is_unclear(play, answer, missing):
 def test_a_new_file_loses_one_stray_space_but_no_indent(play, written, saved):
     play("Create n.md", action("write_file", path="n.md", content=written), final("."), guidance="full")
     assert (play.root / "n.md").read_text() == saved
+
+
+def test_an_answer_that_stops_at_a_property_gets_its_value(play):
+    plant(play.root, {"conf.js": "module.exports = {\n  slotCount: 64,\n};\n"})
+    last = play("How many slots does conf.js give?", final("It is conf.slotCount."), guidance="full")[-1]
+    assert last.answer == "It is conf.slotCount. (slotCount is 64 in conf.js.)"

@@ -14,7 +14,7 @@ _QUOTED = re.compile(r'(?<![\w`])["`](\w[^"`\n]{1,60})["`](?![\w`])')
 _DENIAL = re.compile(r"\b(?:no|not|none|nothing|nowhere|never|cannot|unable)\b|n['’]t\b", re.IGNORECASE)
 _NOT_A_CLAIM = re.compile(r"^\s*\d+[.)] |\blines? \d+(?:(?:-| to | and )\d+)?|(?<=[a-z]):\d+\b", re.MULTILINE)
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
-_LITERAL = re.compile(r"""= *(-?[\d_.]+|"[^"]{1,80}"|'[^']{1,80}'|[Tt]rue|[Ff]alse)[;,]?\s*(?:(?:#|//).*)?$""")
+_LITERAL = re.compile(r"""[=:] *(-?[\d_.]+|"[^"]{1,80}"|'[^']{1,80}'|[Tt]rue|[Ff]alse)[;,]?\s*(?:(?:#|//).*)?$""")
 _MAX_CHECKED_CHARS = 5000
 
 
@@ -44,7 +44,7 @@ def with_constants(answer: str, intent: Intent, findings: Findings) -> str:
     for passage in findings.passages:
         for line in passage.text.split("\n"):
             name, literal = defined_name(line), _LITERAL.search(line)
-            if not (name and literal and name.isupper()):
+            if not (name and literal and (name.isupper() or f".{name}" in answer)):
                 continue
             if re.search(rf"\b{re.escape(name)}\b", answer) and not _holds(answer, literal[1].strip("\"'")):
                 notes.append(f"{name} is {literal[1]} in {passage.path}")

@@ -82,7 +82,7 @@ _DONE = (
     "|saved|set"
 )
 CLAIM = re.compile(
-    rf"(?:^|[.!] )(?:{_DONE}|done)\b"
+    rf"(?:^|[.!] )(?:{_DONE})\b"
     rf"|\bi(?: have|'ve| will|'ll)? (?:now |just )?(?:{_DONE}|made|change|update|create)\b"
     rf"|\b(?:has|have) (?:now )?been (?:{_DONE})\b|\b(?:is|are) now\b"
 )

@@ -11,7 +11,9 @@ _CUE = re.compile(
 _TOWARDS = re.compile(r"\b(?:(?:in|on)?to|and|then) (?:the )?$|\b(?:and|then) (?:put|set|use|update|write)\b|[.;] ")
 _WEAK_CUES = ("to the", "read", "same", "take", "copy", "carry")
 _REMOVAL = re.compile(r"\b(?:remove|delete|drop|move|strip)\b", re.IGNORECASE)
-_SPEAKS = re.compile(r"(?: says| lists| gives| holds| has the (?:right|correct|current|new))\b")
+_SPEAKS = re.compile(
+    r"(?: says| lists| gives| holds| has the (?:right|correct|current|new))\b(?! (?:the|an?) (?:wrong|old))"
+)
 
 
 def sources_among(task: str, mentions: list[str]) -> list[str]:
