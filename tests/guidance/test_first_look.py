@@ -141,3 +141,9 @@ def test_intent(task, kind, flavour):
 )
 def test_sources(task, sources):
     assert sources_among(task, [name for name in ("a.ini", "b.ini") if name in task]) == sources
+
+
+def test_a_name_between_underscores_is_found_by_its_word(tmp_path):
+    checks = "def check_version(other_version):\n    lib_version = other_version.split()\n    return lib_version\n"
+    prompt = shown(tmp_path, "which version is this?", {"a.py": checks, "meta.py": '__version__ = "2.4"\n'})
+    assert prompt.startswith('meta.py:\n```\n__version__ = "2.4"')

@@ -168,3 +168,20 @@ def test_an_answer_that_stops_at_a_property_gets_its_value(play):
     plant(play.root, {"conf.js": "module.exports = {\n  slotCount: 64,\n};\n"})
     last = play("How many slots does conf.js give?", final("It is conf.slotCount."), guidance="full")[-1]
     assert last.answer == "It is conf.slotCount. (slotCount is 64 in conf.js.)"
+
+
+@pytest.mark.parametrize(
+    ("new", "line"),
+    [
+        ("WAIT: 10", "WAIT: int = 10"),
+        ("WAIT = 10", "WAIT: int = 10"),
+        ("WAIT: float = 0.5", "WAIT: float = 0.5"),
+        ("WAIT: float", "WAIT: float"),
+        ("WAIT = 30", "WAIT = 30"),
+    ],
+)
+def test_a_new_value_keeps_its_type(play, new, line):
+    plant(play.root, {"typed.py": "WAIT: int = 30\n"})
+    edit = action("edit_file", path="typed.py", old="WAIT: int = 30", new=new)
+    play("Change WAIT in typed.py", edit, final("Done."), guidance="full")
+    assert (play.root / "typed.py").read_text() == f"{line}\n"

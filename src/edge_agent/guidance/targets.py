@@ -22,6 +22,7 @@ _BEYOND_NAMED = re.compile(
     r"\b(?:everywhere|wherever|used|uses|usages?|callers?|call sites?|references?|imports?|across|throughout|all)\b",
     re.I,
 )
+_TYPED = (".py", ".ts", ".tsx", ".rs", ".kt", ".swift")  # languages with `name: type = value`
 _MAX_CONTEXT_LINES = 12
 _CLEAR_LEAD = 1.1
 
@@ -94,6 +95,8 @@ class Targets:
             and new != old[:-1]
         ):
             new += ","
+        if passage.document.is_kind(_TYPED):
+            new = _with_its_type(old, new)
         if self._at_top and old == passage.document.lines[0] and old not in new:
             new = f"{new.rstrip()}\n{old}"  # an addition must not cost the line that it goes above
         before, after = ("", "") if call.args.get("all") else _unique_context(passage, old)
@@ -113,6 +116,15 @@ def _unique_context(passage: Passage, old: str) -> tuple[str, str]:
         if text.count(before + old + after) == 1:
             return before, after
     return "", ""
+
+
+def _with_its_type(old: str, new: str) -> str:
+    """Models set `limit: int = 30` to `limit: 10`, which parses and assigns nothing, or to `limit = 10`."""
+    typed = re.fullmatch(r"([\w. \t]+): ([^=\n]+) = (.+)", old)
+    if not typed or not new.startswith(typed[1]):
+        return new
+    value = re.fullmatch(r"""(?:: | = )((?:[-\d"']|(?:[Tt]rue|[Ff]alse)\b)[^=\n]*)""", new[len(typed[1]) :])
+    return f"{typed[1]}: {typed[2]} = {value[1]}" if value and value[1] != typed[3] else new
 
 
 def _folder_named(task: str, workspace: Workspace) -> str | None:

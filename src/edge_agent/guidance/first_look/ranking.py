@@ -171,7 +171,7 @@ class Ranking:
         for term, weight in self.weights.items():
             share = 1 if term.is_in(line) else 0.7 if term.is_in(heading) else 0.3 if term.is_in(nearby) else 0
             if share == 1 and name and term.is_in(name):
-                share += 0.3 + 0.7 * (name == term.text and is_declaration(line))
+                share += 0.3 + 0.7 * (term.text in (name, name.strip("_")) and is_declaration(line))
             if share == 1 and term.outgoing:
                 share += 1.5
             if share:
