@@ -2,6 +2,7 @@ import pytest
 from support.scripted import Scripted, action, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools
+from edge_agent.guidance.answer_check import unseen_values
 
 FILES = {
     "app.py": "LIMIT = 25\n\n\ndef cap(x):\n    return min(x, LIMIT)\n",
@@ -117,6 +118,16 @@ def test_a_value_that_nothing_holds_is_challenged_once(play, second, warned):
     events = play("What is LIMIT?", final("It is 250."), final(second), guidance="full")
     assert "250" in of_type(events, "nudge")[0].text
     assert events[-1].answer == second and bool(events[-1].warnings) is warned
+
+
+@pytest.mark.parametrize(
+    "shown", ["[db]\nhost = 'pg'", "db:\n  host: pg", '{"db": {"host": "pg"}}'], ids=["toml", "yaml", "json"]
+)
+@pytest.mark.parametrize(
+    ("cited", "doubted"), [("db.host", False), ("db.user", True), ("web.host", True), ("db.py", True)]
+)
+def test_a_dotted_key_is_held_by_its_section_and_key(shown, cited, doubted):
+    assert unseen_values(f"It is pg ({cited}).", f"app.py:3: x\n{shown}") == ([cited] if doubted else [])
 
 
 def test_an_answer_that_stops_at_a_constant_gets_its_value(play):

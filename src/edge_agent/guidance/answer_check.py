@@ -53,6 +53,13 @@ def with_constants(answer: str, intent: Intent, findings: Findings) -> str:
 
 def _holds(text: str, value: str) -> bool:
     if not re.fullmatch(r"[\d.:]+", value):
-        return value in text
+        return value in text or _holds_key_path(text, value)
     plain = re.sub(r"\.0+$|(?<=\.\d)0+$", "", value)  # 1.50 is 1.5
     return bool(re.search(rf"(?<!\d)0*(?:{re.escape(value)}|{re.escape(plain)})(?!\d)", text))
+
+
+def _holds_key_path(text: str, value: str) -> bool:
+    """`database.host` stands for a key inside a section, though no file spells it that way."""
+    *sections, key = value.split(".")
+    assigned = re.search(rf"""(?<![\w.]){re.escape(key)}["']? *[:=]""", text)
+    return bool(sections and assigned) and all(section in text for section in sections)
