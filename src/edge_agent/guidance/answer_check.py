@@ -61,5 +61,6 @@ def _holds(text: str, value: str) -> bool:
 def _holds_key_path(text: str, value: str) -> bool:
     """`database.host` stands for a key inside a section, though no file spells it that way."""
     *sections, key = value.split(".")
-    assigned = re.search(rf"""(?<![\w.]){re.escape(key)}["']? *[:=]""", text)
-    return bool(sections and assigned) and all(section in text for section in sections)
+    if not sections or not all(section in text for section in sections):
+        return False
+    return bool(re.search(rf"""(?<![\w.]){re.escape(key)}["']? *[:=]""", text))
