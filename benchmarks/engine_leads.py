@@ -16,9 +16,9 @@ from pathlib import Path
 
 from edge_agent import Guidance, ReActAgent, Tools
 from edge_agent.backends.embedded import Embedded
+from edge_agent.backends.models.store import resolve
 from edge_agent.backends.remote import Options
 from edge_agent.evals import load_suite, run_task, summarise
-from edge_agent.models.store import resolve
 
 KINDS = ("named-fact", "change-value")
 NGRAM = {"speculative.types": [6], "speculative.ngram_simple.size_n": 2, "speculative.ngram_simple.size_m": 4}

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["edge_agent.parsing"]):
-    import edge_agent.parsing.scanner  # noqa: F401  (else imported on first use, uninstrumented)
-    from edge_agent.parsing import Call, parse_arguments, parse_reply, strip_reasoning
+with atheris.instrument_imports(include=["edge_agent.protocols.parsing"]):
+    import edge_agent.protocols.parsing.scanner  # noqa: F401  (else imported on first use, uninstrumented)
+    from edge_agent.protocols.parsing import Call, parse_arguments, parse_reply, strip_reasoning
 
 REPLIES = Path(__file__).parent.parent / "tests" / "parsing" / "replies.jsonl"
 

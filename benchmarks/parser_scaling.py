@@ -3,7 +3,7 @@
 import sys
 import time
 
-from edge_agent.parsing import parse_reply, strip_reasoning
+from edge_agent.protocols.parsing import parse_reply, strip_reasoning
 
 CALL = 'Action: write\nAction Input: {"content": '
 OPENINGS = ["", "Final Answer: ", CALL, CALL + '"', "Action: ", "<function=a><parameter=b>"]

@@ -13,8 +13,8 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from edge_agent.assembly import build_agent, build_backend, logged_run
-from edge_agent.settings import Settings
+from edge_agent.app.assembly import build_agent, build_backend, logged_run
+from edge_agent.app.settings import Settings
 from edge_agent.triage.evidence import gather
 from edge_agent.triage.files import parse_toml
 from edge_agent.triage.review import Review

@@ -6,12 +6,12 @@ from support.command_line import DONE, new_user, write_config
 from support.standin import StandIn
 
 from edge_agent import UsageError
-from edge_agent.assembly import backend_entry, build_agent, build_backend, logged_run
-from edge_agent.config import BackendEntry, load_config, load_settings
-from edge_agent.keys import child_environment, redact, stored_key
+from edge_agent.app.assembly import backend_entry, build_agent, build_backend, logged_run
+from edge_agent.app.config import BackendEntry, load_config, load_settings
+from edge_agent.app.settings import Settings
+from edge_agent.common.keys import child_environment, redact, stored_key
+from edge_agent.common.token_count import estimate
 from edge_agent.runs import find_run
-from edge_agent.settings import Settings
-from edge_agent.token_count import estimate
 
 CONFIG = """version = 1
 backend = "board"

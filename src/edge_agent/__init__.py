@@ -4,13 +4,13 @@ from typing import Any
 
 from . import events, react_loop
 from .agent import ReActAgent
+from .app.shortcuts import MAX_STEPS, run, run_tool_calling
 from .backends import connect
 from .errors import BackendError, EdgeAgentError, ToolError, UsageError
 from .guidance import Guidance
-from .policy import Policy
-from .react_loop import REACT_SYSTEM
+from .protocols.policy import Policy
+from .protocols.text import REACT_SYSTEM
 from .runs import record
-from .shortcuts import MAX_STEPS, run, run_tool_calling
 from .tools import Approval, Tools, openai_schemas, tool, tool_docs, tool_names, web_search_available
 
 __all__ = [

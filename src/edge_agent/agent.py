@@ -6,17 +6,18 @@ from contextlib import closing
 from typing import Any
 
 from . import events as ev
-from .backends.base import Backend, Message
+from .backends.base import Backend
 from .backends.function import TextFunction
+from .common.keys import redact, redact_data
+from .common.messages import Message
+from .common.trace import log_lines
 from .errors import BackendError, EdgeAgentError, InvalidAnswer, UsageError
 from .guidance import Guidance, Guide, Job, choose_protocol
-from .keys import redact, redact_data
-from .model_call import call_model
-from .policy import Policy, combine
-from .protocol import Protocol
+from .guidance.model_call import call_model
+from .protocols.base import Protocol
+from .protocols.policy import Policy, combine
+from .protocols.typed_answer import AnswerType
 from .tools import Tools
-from .trace import log_lines
-from .typed_answer import AnswerType
 
 
 class ReActAgent:

@@ -1,47 +1,5 @@
-"""What the loop needs of a protocol: build a request, parse a reply, word an observation."""
+"""The released import path of `protocols.base`."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from .protocols.base import Protocol, ToolCall
 
-from .backends.base import Message, Reply, Request
-from .parsing import Answer
-from .tools.spec import ToolSpec
-
-
-@dataclass(frozen=True)
-class ToolCall:
-    name: str
-    args: dict[str, Any]
-    thought: str = ""
-    id: str = ""
-    fault: str | None = None  # why it cannot be run, though it must be answered
-
-
-class Protocol(ABC):
-    how_to_reply: str  # for a model whose reply held no step
-
-    @abstractmethod
-    def system_prompt(self, tools: Sequence[ToolSpec]) -> str: ...
-
-    @abstractmethod
-    def request(self, messages: list[Message], tools: Sequence[ToolSpec], *, closing: bool) -> Request:
-        """`closing` asks for an answer and no further call."""
-
-    @abstractmethod
-    def parse(self, reply: Reply, tools: Sequence[ToolSpec]) -> list[ToolCall] | Answer | None: ...
-
-    @abstractmethod
-    def call_message(self, calls: Sequence[ToolCall], reply: Reply | None = None) -> Message:
-        """The assistant's turn for these calls: the reply itself where it is fit to replay, so that it stays cached."""
-
-    @abstractmethod
-    def answer_message(self, answer: str) -> Message: ...
-
-    @abstractmethod
-    def observation(self, call: ToolCall, text: str) -> Message: ...
-
-    @abstractmethod
-    def remark(self, text: str) -> Message:
-        """A word from the runtime, in place of an observation."""
+__all__ = ["Protocol", "ToolCall"]

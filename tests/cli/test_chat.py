@@ -7,7 +7,7 @@ from support.command_line import DONE, EDIT, Terminal, at, edge_agent, write_con
 from support.standin import HANG, StandIn, chunk, error, sse
 
 from edge_agent.cli.markdown import Answer
-from edge_agent.token_count import estimate_messages
+from edge_agent.common.token_count import estimate_messages
 
 CHANGE = "Change the port to 81 in app.py"
 

@@ -5,7 +5,7 @@ import json
 import pytest
 from click.testing import CliRunner
 
-from edge_agent import assembly
+from edge_agent.app import assembly
 from edge_agent.backends.function import TextFunction
 from edge_agent.cli.eval import evaluate
 from edge_agent.errors import BackendError, UsageError

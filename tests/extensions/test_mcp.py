@@ -12,9 +12,9 @@ from support.command_line import DONE, action, at, edge_agent, write_config
 from support.standin import StandIn, error
 
 from edge_agent import EdgeAgentError, UsageError
-from edge_agent.assembly import build_agent
+from edge_agent.app.assembly import build_agent
+from edge_agent.app.settings import Settings
 from edge_agent.backends.function import TextFunction
-from edge_agent.settings import Settings
 
 STDIO = shlex.join([sys.executable, mcp_server.__file__])
 

@@ -5,9 +5,9 @@ from support.command_line import DONE, Terminal, action, at, edge_agent, write_c
 from support.standin import StandIn, calls
 
 from edge_agent import UsageError
-from edge_agent.assembly import build_agent, check_usage
+from edge_agent.app.assembly import build_agent, check_usage
+from edge_agent.app.settings import Settings
 from edge_agent.backends.function import TextFunction
-from edge_agent.settings import Settings
 
 TOOLS = '''from __future__ import annotations
 from dataclasses import dataclass

@@ -10,10 +10,10 @@ import psutil
 import pytest
 
 from edge_agent import UsageError
-from edge_agent.assembly import build_agent
+from edge_agent.app.assembly import build_agent
+from edge_agent.app.extensions import run_python
+from edge_agent.app.settings import Settings
 from edge_agent.backends.function import TextFunction
-from edge_agent.extensions import run_python
-from edge_agent.settings import Settings
 
 KEY = "-----BEGIN PRIVATE KEY-----\nhidden\n"
 

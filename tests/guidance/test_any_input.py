@@ -8,7 +8,7 @@ from support.gbnf import Grammar
 from support.scripted import GRAMMAR, Scripted, final, plant
 
 from edge_agent import ReActAgent, Tools
-from edge_agent.token_count import estimate_messages
+from edge_agent.common.token_count import estimate_messages
 
 NAMES = ["a.py", "b.js", "c.csv", "d.md", "e.json", "f.log", "g h.ini", "İé.txt", "x/a.py", "README"]
 PIECES = [

@@ -7,9 +7,9 @@ from support.standin import calls
 
 from edge_agent import ReActAgent, Tools
 from edge_agent.backends.base import Capabilities, Reply
+from edge_agent.common.token_count import estimate_messages
 from edge_agent.errors import ContextOverflow
 from edge_agent.events import Tokens
-from edge_agent.token_count import estimate_messages
 
 TASK = "Go through every page and say when you have seen them all"
 

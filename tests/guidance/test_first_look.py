@@ -2,9 +2,9 @@ import pytest
 from support.scripted import Scripted, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools
+from edge_agent.common.token_count import estimate
 from edge_agent.guidance.first_look.sources import sources_among
 from edge_agent.guidance.intent import read_intent
-from edge_agent.token_count import estimate
 
 FILES = {
     "README.md": "# Kiln\n\nFires pots.\n",

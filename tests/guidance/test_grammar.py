@@ -11,7 +11,7 @@ from support.scripted import GRAMMAR, Scripted, action, final, plant
 
 from edge_agent import ReActAgent, Tools
 from edge_agent.backends.base import Capabilities
-from edge_agent.react_loop import parse_step
+from edge_agent.protocols.text import parse_step
 
 FILES = {
     "app.ini": '[web]\nport = 80\nname = "a\\b é"\n',

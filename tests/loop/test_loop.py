@@ -10,7 +10,7 @@ import edge_agent
 from edge_agent import BackendError, Policy, ReActAgent, Tools, UsageError
 from edge_agent.backends.base import Reply
 from edge_agent.events import Tokens, from_dict, to_dict
-from edge_agent.react_loop import parse_step
+from edge_agent.protocols.text import parse_step
 
 READ = action("read_file", path="a.txt")
 

@@ -9,7 +9,7 @@ from edge_agent import ReActAgent, Tools, connect
 from edge_agent.backends.base import Request
 from edge_agent.guidance.examples import _EXAMPLES
 from edge_agent.guidance.prompt import example_turns
-from edge_agent.react_loop import TextProtocol
+from edge_agent.protocols.text import TextProtocol
 
 pytestmark = pytest.mark.model
 

@@ -13,10 +13,10 @@ import pytest
 from click.testing import CliRunner
 from huggingface_hub import HfApi, constants, hf_hub_url
 
+from edge_agent.backends.models import store
+from edge_agent.backends.models.convert import convert
 from edge_agent.cli.models import models
 from edge_agent.errors import BackendError, UsageError
-from edge_agent.models import store
-from edge_agent.models.convert import convert
 
 WEIGHTS = b"GGUF" + bytes(range(256)) * 40
 QUERY = np.repeat(np.arange(1, 33, dtype="<f4"), 32).reshape(32, 32)

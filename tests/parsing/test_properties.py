@@ -3,7 +3,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge_agent.parsing import Answer, Call, parse_arguments, parse_reply, strip_reasoning
+from edge_agent.protocols.parsing import Answer, Call, parse_arguments, parse_reply, strip_reasoning
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 

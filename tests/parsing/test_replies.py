@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from edge_agent.parsing import Answer, Call, parse_reply
+from edge_agent.protocols.parsing import Answer, Call, parse_reply
 
 CASES = [json.loads(line) for line in (Path(__file__).parent / "replies.jsonl").read_text("utf-8").splitlines()]
 DRAFT = 'Action: wipe\nAction Input: {"all": true}\nFinal Answer: a draft\n'

@@ -2,7 +2,7 @@
 
 import pytest
 
-from edge_agent.parsing import MAX_REPLY_CHARS, Answer, Call, parse_arguments, parse_reply, strip_reasoning
+from edge_agent.protocols.parsing import MAX_REPLY_CHARS, Answer, Call, parse_arguments, parse_reply, strip_reasoning
 
 ARGS = '{"path": "a.txt"}'
 STEP = f"Action: look\nAction Input: {ARGS}"

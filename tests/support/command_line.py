@@ -37,7 +37,7 @@ def new_user(tmp_path, monkeypatch):
 
 
 def write_config(text):
-    from edge_agent.folders import config_file
+    from edge_agent.common.folders import config_file
 
     config_file().parent.mkdir(parents=True, exist_ok=True)
     config_file().write_bytes(text if isinstance(text, bytes) else text.encode())

@@ -7,7 +7,7 @@ import subprocess
 import time
 from contextlib import contextmanager
 
-from edge_agent.models.store import resolve
+from edge_agent.backends.models.store import resolve
 
 SMALL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 

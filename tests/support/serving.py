@@ -13,11 +13,11 @@ from pathlib import Path
 import httpx2
 import uvicorn
 
+from edge_agent.app.settings import Settings
 from edge_agent.server.app import create_app
 from edge_agent.server.config import ServerConfig
 from edge_agent.server.launch import listen
 from edge_agent.server.shared_engine import EngineKeeper, engine_settings
-from edge_agent.settings import Settings
 
 COMMAND = str(Path(sys.executable).with_name("edge-agent"))
 

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from typing import ClassVar
 
+from ..common.messages import Message, Request
 from ..errors import BackendError
 from ..events import Tokens
-from .base import Capabilities, Message, Request
+from .base import Capabilities
 from .draft import Call, Draft, arguments_object, arguments_text
 from .remote import Options, Remote
 from .wire import Json, Server

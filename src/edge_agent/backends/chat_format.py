@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from ..common.messages import Message, Request
 from ..events import Tokens
-from .base import Message, Request, Waiting
+from .base import Waiting
 from .draft import Call, Draft, arguments_text
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from ..common.keys import stored_key
 from ..errors import UsageError
-from ..keys import stored_key
 from .anthropic import Anthropic
 from .base import Backend
 from .llama import Llama

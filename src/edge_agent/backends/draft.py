@@ -5,8 +5,9 @@ import uuid
 from dataclasses import dataclass
 from typing import Any
 
+from ..common.messages import Message, Reply
 from ..events import Tokens
-from .base import Delta, Message, Reply, Waiting
+from .base import Delta, Waiting
 
 MALFORMED = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)  # from JSON of the wrong shape
 

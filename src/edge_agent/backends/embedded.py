@@ -10,14 +10,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ..common.folders import cache_folder
+from ..common.messages import Reply, Request
 from ..errors import BackendError
 from ..events import Tokens
-from ..folders import cache_folder
-from ..models import store
-from .base import Delta, Reply, Request, Waiting
+from .base import Delta, Waiting
 from .engine import Engine
 from .failures import BrokenReply, Unreachable
 from .llama import TRANSCRIPT, Llama
+from .models import store
 from .prefixes import Prefixes
 from .remote import Options
 from .wire import Json, Server

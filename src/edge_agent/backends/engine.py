@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from ..common.keys import child_environment
 from ..errors import BackendError
-from ..keys import child_environment
 from .failures import one_line
 
 

@@ -6,8 +6,8 @@ from email.utils import parsedate_to_datetime
 from time import time
 from typing import Any
 
+from ..common.keys import redact
 from ..errors import BackendError, ContextOverflow
-from ..keys import redact
 
 _OVERFLOW = re.compile(
     r"exceed_context_size|context_length_exceeded|maximum context length|prompt is too long"

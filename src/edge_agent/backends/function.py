@@ -4,8 +4,9 @@ from collections.abc import Callable, Generator
 from copy import deepcopy
 from typing import Any
 
+from ..common.messages import Message, Reply, Request
 from ..errors import BackendError
-from .base import Backend, Delta, Message, Reply, Request, Waiting
+from .base import Backend, Delta, Waiting
 
 
 class TextFunction(Backend):

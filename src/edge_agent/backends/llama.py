@@ -4,7 +4,8 @@ from collections.abc import Generator
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from .base import Capabilities, Delta, Message, Reply, Request, Waiting
+from ..common.messages import Message, Reply, Request
+from .base import Capabilities, Delta, Waiting
 from .chat_format import public, read_counts
 from .draft import Draft
 from .failures import BrokenReply

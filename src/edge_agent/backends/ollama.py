@@ -2,9 +2,10 @@
 
 import re
 
+from ..common.messages import Message, Request
 from ..errors import BackendError
 from ..events import Tokens
-from .base import Capabilities, Message, Request
+from .base import Capabilities
 from .draft import Call, Draft, arguments_object, arguments_text
 from .openai_style import choose_model
 from .remote import Options, Remote, dig, metadata

@@ -2,7 +2,8 @@
 
 from typing import ClassVar
 
-from .base import Capabilities, Request
+from ..common.messages import Request
+from .base import Capabilities
 from .chat_format import chat_body, read_chunk
 from .draft import Draft
 from .remote import Options, Remote, dig, metadata

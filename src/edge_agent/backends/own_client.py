@@ -3,8 +3,9 @@
 from collections.abc import Generator
 from typing import Any
 
+from ..common.messages import Reply, Request
 from ..errors import BackendError
-from .base import Backend, Delta, Reply, Request, Waiting
+from .base import Backend, Delta, Waiting
 from .chat_format import chat_body, read_chunk
 from .draft import MALFORMED, Draft
 from .failures import failure, one_line

@@ -9,8 +9,9 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+from ..common.messages import Reply, Request
 from ..errors import BackendError
-from .base import Backend, Capabilities, Delta, Reply, Request, Waiting
+from .base import Backend, Capabilities, Delta, Waiting
 from .draft import MALFORMED, Draft
 from .failures import BrokenReply, Refusal, Unreachable
 from .wire import TICK_SECONDS, Json, Server

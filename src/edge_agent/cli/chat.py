@@ -8,12 +8,12 @@ from pathlib import Path
 
 import click
 
-from ..assembly import check_usage
+from ..app.assembly import check_usage
+from ..app.settings import Settings
+from ..common.keys import redact
+from ..common.suggest import did_you_mean
 from ..errors import EdgeAgentError, UsageError
-from ..keys import redact
 from ..runs import find_run
-from ..settings import Settings
-from ..tools.suggest import did_you_mean
 from .conversation import Conversation
 from .main import FAILED
 from .options import FOLDER, agent_options, consent_options, tool_options

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..agent import ReActAgent
-from ..assembly import backend_entry, build_agent, build_backend, logged_run, user_prompt
-from ..backends.base import Backend, Capabilities, Delta, Reply, Request, Waiting
+from ..app.assembly import backend_entry, build_agent, build_backend, logged_run, user_prompt
+from ..app.settings import Settings
+from ..backends.base import Backend, Capabilities, Delta, Waiting
+from ..common.keys import redact
+from ..common.messages import Reply, Request
+from ..common.token_count import clip, estimate
 from ..errors import ContextOverflow
 from ..events import Error, Event, Final, Progress, Start, Token, Tokens
 from ..guidance.context_budget import Transcript
-from ..keys import redact
-from ..parsing import strip_reasoning
-from ..policy import combine
-from ..settings import Settings
-from ..token_count import clip, estimate
+from ..protocols.parsing import strip_reasoning
+from ..protocols.policy import combine
 from .consent import Consent
 from .display import Activity, print_answer, show_run
 from .terminal import notify

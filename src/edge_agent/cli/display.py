@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 import click
 
+from ..common.trace import trace_lines
 from ..events import Event, Final, Nudge, Observation, Progress, Start, Step, Token, Tokens, to_dict
-from ..trace import trace_lines
 from .main import FAILED, UNFINISHED
 from .terminal import is_capable, is_terminal, printable, styled
 

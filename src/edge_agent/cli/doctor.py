@@ -12,16 +12,16 @@ from typing import Any, Literal
 
 import click
 
-from ..assembly import backend_entry, build_backend, check_usage
-from ..config import load_config
+from ..app.assembly import backend_entry, build_backend, check_usage
+from ..app.config import load_config
+from ..app.extensions import extra_tools
+from ..app.extensions.sandbox import sandbox_problem
+from ..app.settings import Settings
+from ..backends.models import store
+from ..backends.models.progress import size_text
+from ..common.folders import config_file, state_folder
+from ..common.keys import child_environment, stored_key
 from ..errors import EdgeAgentError
-from ..extensions import extra_tools
-from ..extensions.sandbox import sandbox_problem
-from ..folders import config_file, state_folder
-from ..keys import child_environment, stored_key
-from ..models import store
-from ..models.progress import size_text
-from ..settings import Settings
 from ..tools.spec import spec_of
 from ..tools.workspace import Workspace
 from .main import FAILED

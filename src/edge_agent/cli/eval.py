@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Literal
 
 import click
 
+from ..app.settings import Settings
 from ..errors import UsageError
-from ..settings import Settings
 from .main import FAILED, INTERRUPTED
 from .options import agent_options
 from .terminal import notify, printable
@@ -39,7 +39,7 @@ def evaluate(
     as_json: bool,
 ) -> None:
     """Measure a model on file tasks that a program checks."""
-    from ..assembly import build_agent, build_backend
+    from ..app.assembly import build_agent, build_backend
     from ..evals import report
 
     tasks = _choose(split, files, kinds, ids)

@@ -8,8 +8,8 @@ from prompt_toolkit.history import FileHistory
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.shortcuts import CompleteStyle
 
-from ..folders import state_folder
-from ..keys import redact
+from ..common.folders import state_folder
+from ..common.keys import redact
 
 
 class _History(FileHistory):

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 
 import click
 
+from ..common.keys import redact
 from ..errors import EdgeAgentError, UsageError
-from ..keys import redact
 from .terminal import notify
 
 FAILED, WRONG_USAGE, UNFINISHED, INTERRUPTED = 1, 2, 3, 130

@@ -2,8 +2,8 @@
 
 import click
 
-from ..models import store
-from ..models.progress import size_text
+from ..backends.models import store
+from ..backends.models.progress import size_text
 
 
 @click.group()

@@ -10,12 +10,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from ..app.config import load_settings
+from ..app.settings import Settings
 from ..backends import KINDS
-from ..config import load_settings
+from ..common.keys import named_key
 from ..guidance import LEVELS, PROTOCOLS
-from ..keys import named_key
-from ..policy import POLICIES
-from ..settings import Settings
+from ..protocols.policy import POLICIES
 
 Command = Callable[..., Any]
 Decorator = Callable[[Command], Command]

@@ -9,12 +9,12 @@ from typing import Any
 import click
 
 from ..agent import ReActAgent
-from ..assembly import build_agent, build_backend, check_usage, logged_run
-from ..config import read_text
+from ..app.assembly import build_agent, build_backend, check_usage, logged_run
+from ..app.config import read_text
+from ..app.settings import Settings
+from ..common.keys import redact
 from ..errors import EdgeAgentError, UsageError
 from ..events import Error, Event, Final, Start
-from ..keys import redact
-from ..settings import Settings
 from .consent import Consent
 from .display import exit_status, show_run
 from .options import agent_options, consent_options, dir_option, json_option, tool_options

@@ -9,10 +9,10 @@ from pathlib import Path
 import click
 
 from .. import runs as log
-from ..assembly import logged_settings
+from ..app.assembly import logged_settings
+from ..app.settings import Settings
 from ..errors import UsageError
 from ..events import to_dict
-from ..settings import Settings
 from .display import print_json, replay_lines, trace_line
 from .options import FOLDER, agent_options, consent_options, dir_option, given_flags, json_option, tool_options
 from .run import carry_out

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ..app.settings import Settings
+from ..common.keys import stored_key
 from ..errors import UsageError
-from ..keys import stored_key
-from ..settings import Settings
 from .options import FOLDER, Decorator, agent_options, tool_options
 from .terminal import notify
 
@@ -59,7 +59,7 @@ _ORIGINS = {"multiple": True, "metavar": "URL", "callback": _matching(f"https?:/
 @tool_options
 def serve(settings: Settings, root: Path, yes: bool, port: int, host: str, workers: int, **flags: Any) -> None:
     """Serve the HTTP API and the Agent Lab."""
-    from ..assembly import backend_entry, check_usage
+    from ..app.assembly import backend_entry, check_usage
     from ..backends.wire import Server
     from ..server import launch
     from ..server.config import ANY_URL, ServerConfig

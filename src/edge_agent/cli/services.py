@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ..common.keys import stored_key
 from ..errors import UsageError
-from ..keys import stored_key
 from .serve import SIGN_IN
 from .terminal import notify, printable
 

@@ -11,12 +11,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from ..app.config import load_config
 from ..backends import KINDS
-from ..config import load_config
+from ..common.keys import redact
+from ..common.token_count import estimate_messages
 from ..errors import UsageError
-from ..keys import redact
 from ..runs import find_run
-from ..token_count import estimate_messages
 from ..tools.workspace import Workspace
 from .consent import Consent
 from .conversation import Conversation

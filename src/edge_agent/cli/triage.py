@@ -10,8 +10,8 @@ from pathlib import Path
 
 import click
 
+from ..app.settings import Settings
 from ..errors import EdgeAgentError, UsageError
-from ..settings import Settings
 from ..triage.documents import WRITERS, explain
 from ..triage.findings import Finding, Report
 from .options import FOLDER, agent_options
@@ -72,7 +72,7 @@ def triage(
 
 
 def _review(report: Report, folder: Path, settings: Settings, jobs: int, fresh: bool) -> None:
-    from ..assembly import build_agent, build_backend, logged_run
+    from ..app.assembly import build_agent, build_backend, logged_run
     from ..triage.review import Review
 
     total = len(report.open_findings())

@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from edge_agent.evals.tasks import Task
-from edge_agent.evals.workspace import files_under, read_text
+from .tasks import Task
+from .workspace import files_under, read_text
 
 MAX_ANSWER_CHARS = 1000  # past this it is a pasted file, which holds the right value by chance
 

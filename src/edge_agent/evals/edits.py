@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import PurePosixPath
 
-from edge_agent.errors import UsageError
-from edge_agent.evals.tasks import WantedChange
+from ..errors import UsageError
+from .tasks import WantedChange
 
 _EITHER_QUOTE = {".py", ".js", ".mjs", ".ts", ".toml"}
 _FREE_SPACING = {*_EITHER_QUOTE, ".json", ".ini", ".cfg"}

@@ -9,10 +9,10 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from edge_agent.errors import UsageError
-from edge_agent.evals.edits import right_texts
-from edge_agent.evals.tasks import FORMAT_VERSION, Project, Task, TaskEntry, TaskFile
-from edge_agent.evals.workspace import check_size, original_text
+from ..errors import UsageError
+from .edits import right_texts
+from .tasks import FORMAT_VERSION, Project, Task, TaskEntry, TaskFile
+from .workspace import check_size, original_text
 
 if sys.version_info >= (3, 11):
     import tomllib

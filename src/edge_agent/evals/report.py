@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from edge_agent.evals.running import Result
-from edge_agent.events import Compaction, Final, Nudge, Step, Tokens, to_dict
+from ..events import Compaction, Final, Nudge, Step, Tokens, to_dict
+from .running import Result
 
 FORMAT_VERSION = 1
 

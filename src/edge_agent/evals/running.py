@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edge_agent.errors import EdgeAgentError, UsageError
-from edge_agent.evals import answers, edits, workspace
-from edge_agent.evals.tasks import Task
-from edge_agent.events import Error, Event, Final
+from ..errors import EdgeAgentError, UsageError
+from ..events import Error, Event, Final
+from . import answers, edits, workspace
+from .tasks import Task
 
 Solver = Callable[[Path, str], Iterable[Event]]
 

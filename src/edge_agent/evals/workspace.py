@@ -8,8 +8,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from edge_agent.errors import UsageError
-from edge_agent.evals.tasks import Filler, Project
+from ..errors import UsageError
+from .tasks import Filler, Project
 
 MAX_FILES = 50_000
 MAX_BYTES = 2**30

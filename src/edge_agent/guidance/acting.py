@@ -4,7 +4,7 @@ import re
 
 from ..errors import ToolError
 from ..events import Change
-from ..protocol import ToolCall
+from ..protocols.base import ToolCall
 from ..tools import Tools
 from ..tools.table import FILE_WRITERS
 from ..tools.writing import Write, WriteWatcher, watching

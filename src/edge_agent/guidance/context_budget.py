@@ -7,9 +7,9 @@ import re
 import sys
 from dataclasses import dataclass
 
-from ..backends.base import Message
+from ..common.messages import Message
+from ..common.token_count import clip, estimate_messages
 from ..errors import BackendError, ContextOverflow
-from ..token_count import clip, estimate_messages
 
 _REPLY_SHARE = 0.2  # of the window, kept free for the reply
 _MAX_REPLY_RESERVE = 4096

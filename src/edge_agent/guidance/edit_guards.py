@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ..errors import ToolError
-from ..protocol import ToolCall
+from ..protocols.base import ToolCall
 from ..tools.limits import MAX_EDIT_BYTES
 from ..tools.workspace import Workspace
 from ..tools.writing import Write

@@ -5,7 +5,7 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
-from ..schemas import Schema
+from ..common.schemas import Schema
 from ..tools.spec import ToolSpec
 from ..tools.table import DECLINED, FILE_WRITERS
 from ..tools.workspace import Workspace

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..schemas import Schema, alternatives, resolve
+from ..common.schemas import Schema, alternatives, resolve
 
 EXCERPT_OF = "x-excerpt-of"  # our own keyword: the string must be part of one of these texts
 _MAX_REPEATS = 1000  # llama.cpp refuses counts near 2,000

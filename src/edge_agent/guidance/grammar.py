@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from ..backends.base import Capabilities, Request
-from ..react_loop import ACTION, FINAL, INPUT
-from ..schemas import Schema
+from ..backends.base import Capabilities
+from ..common.messages import Request
+from ..common.schemas import Schema
+from ..protocols.text import ACTION, FINAL, INPUT
 from .gbnf import Expression, Grammar, Sequence, either, split_forced_start
 from .redraft import CLOSING, Redraft
 

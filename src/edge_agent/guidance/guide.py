@@ -6,18 +6,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
-from ..backends.base import Backend, Reply, Request
+from ..backends.base import Backend
+from ..common.keys import redact
+from ..common.messages import Reply, Request
+from ..common.token_count import clip, estimate
 from ..errors import UsageError
 from ..events import Change, Look, Observation
-from ..keys import redact
-from ..parsing import Answer, strip_reasoning
-from ..policy import Policy
-from ..protocol import Protocol, ToolCall
-from ..react_loop import TextProtocol
-from ..token_count import clip, estimate
+from ..protocols.base import Protocol, ToolCall
+from ..protocols.parsing import Answer, strip_reasoning
+from ..protocols.policy import Policy
+from ..protocols.text import TextProtocol
+from ..protocols.typed_answer import AnswerType
 from ..tools import Tools
 from ..tools.table import FILE_WRITERS
-from ..typed_answer import AnswerType
 from . import prompt
 from .acting import Hands
 from .added_tools import tools_for

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ..backends.base import Message
-from ..protocol import Protocol, ToolCall
-from ..token_count import clip
+from ..common.messages import Message
+from ..common.token_count import clip
+from ..protocols.base import Protocol, ToolCall
 from ..tools.spec import ToolSpec
 from .examples import Example
 from .first_look import Findings

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 
-from ..protocol import ToolCall
+from ..protocols.base import ToolCall
 from .first_look import Findings, Passage
 from .intent import Intent
 

@@ -3,7 +3,7 @@
 import json
 from collections import Counter
 
-from ..protocol import ToolCall
+from ..protocols.base import ToolCall
 
 _REPEATS_TO_STOP = 3
 _CUT_OFFS_TO_STOP = 2  # in a row: each takes as long as a reply can

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
+from ..common.keys import redact
 from ..errors import InvalidAnswer
-from ..keys import redact
+from ..protocols.typed_answer import AnswerType
 from ..tools.table import DECLINED, FILE_WRITERS
-from ..typed_answer import AnswerType
 from .acting import Hands
 from .answer_check import assumed_names, unseen_values, with_constants
 from .first_look import Findings

@@ -4,9 +4,9 @@ from dataclasses import dataclass, fields
 
 from ..backends.base import Backend
 from ..errors import BackendError, UsageError
-from ..protocol import Protocol
-from ..react_loop import EnvelopeProtocol, TextProtocol
-from ..tool_calling import NativeProtocol
+from ..protocols.base import Protocol
+from ..protocols.native import NativeProtocol
+from ..protocols.text import EnvelopeProtocol, TextProtocol
 
 LEVELS = ("full", "light", "off")
 PROTOCOLS = ("auto", "text", "native")

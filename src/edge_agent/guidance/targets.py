@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from ..errors import ToolError
-from ..protocol import ToolCall
+from ..protocols.base import ToolCall
 from ..tools.workspace import Workspace
 from .first_look import Findings, Passage
 from .intent import Intent

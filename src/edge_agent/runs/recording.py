@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from ..agent import ReActAgent
+from ..common.keys import redact_data
 from ..errors import ToolError, UsageError
 from ..events import Change, Error, Event, Observation, Progress, Start, Step, Token, from_dict, to_dict
-from ..keys import redact_data
+from ..protocols.typed_answer import AnswerType
 from ..tools.table import FILE_WRITERS
 from ..tools.workspace import TEMPORARY_NAME
 from ..tools.writing import Write, WriteWatcher, locked, watching
-from ..typed_answer import AnswerType
 from . import store
 from .store import Run, RunConflict, digest
 

@@ -14,9 +14,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from ..common.folders import state_folder
 from ..errors import EdgeAgentError, UsageError
 from ..events import Event, from_dict
-from ..folders import state_folder
 from ..tools.limits import MAX_EDIT_BYTES
 
 FORMAT = 1

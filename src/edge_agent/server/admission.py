@@ -6,14 +6,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ..assembly import backend_entry
+from ..app.assembly import backend_entry
+from ..app.config import load_config
+from ..app.settings import Settings
 from ..backends.discovery import PROVIDERS
+from ..backends.models.store import DEFAULT_MODEL, FALLBACK_MODEL
 from ..backends.wire import Server
-from ..config import load_config
 from ..errors import UsageError
-from ..models.store import DEFAULT_MODEL, FALLBACK_MODEL
-from ..policy import combine
-from ..settings import Settings
+from ..protocols.policy import combine
 from .bodies import Refused, RunRequest
 from .config import ANY_URL, ServerConfig
 from .shared_engine import engine_settings

@@ -7,8 +7,8 @@ from fastapi.exceptions import RequestValidationError
 from starlette.middleware.cors import CORSMiddleware
 from starlette.staticfiles import StaticFiles
 
+from ..common.keys import redact
 from ..errors import EdgeAgentError
-from ..keys import redact
 from .api import api_routes
 from .bodies import Refused
 from .config import ServerConfig

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field, RootModel, StrictBool, field_
 
 from ..events import Event
 from ..guidance.guide import MAX_TASK_CHARS
-from ..policy import POLICIES
+from ..protocols.policy import POLICIES
 
 _Name = Annotated[str, Field(max_length=500)]
 _Policy = Annotated[_Name, Field(json_schema_extra={"enum": [*POLICIES]})]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..settings import Settings
+from ..app.settings import Settings
 
 ANY_URL = "*"
 

@@ -11,10 +11,10 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from starlette.responses import FileResponse, RedirectResponse
 
-from ..assembly import backend_entry
+from ..app.assembly import backend_entry
+from ..app.config import load_config
 from ..backends import KINDS
-from ..config import load_config
-from ..policy import POLICIES
+from ..protocols.policy import POLICIES
 from ..tools import web_search_available
 from .admission import is_served
 from .bodies import MarkdownText

@@ -12,7 +12,7 @@ from functools import partial
 import uvicorn
 from uvicorn.supervisors import Multiprocess
 
-from ..assembly import backend_entry
+from ..app.assembly import backend_entry
 from ..errors import EdgeAgentError, UsageError
 from .app import create_app
 from .config import ServerConfig

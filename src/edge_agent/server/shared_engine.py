@@ -7,11 +7,11 @@ from contextlib import suppress
 from multiprocessing.connection import Client, Listener
 from socket import create_connection
 
-from ..assembly import backend_entry, build_backend
+from ..app.assembly import backend_entry, build_backend
+from ..app.settings import Settings
 from ..backends.embedded import Embedded, Endpoint
+from ..common.keys import redact
 from ..errors import BackendError, UsageError
-from ..keys import redact
-from ..settings import Settings
 from .config import ServerConfig
 
 _LOADING = "Loading the model"

@@ -11,12 +11,12 @@ from pathlib import Path
 from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.types import Receive, Scope, Send
 
-from ..assembly import backend_entry, build_agent, build_backend, logged_run
+from ..app.assembly import backend_entry, build_agent, build_backend, logged_run
+from ..app.settings import Settings
 from ..backends import Backend, connect
+from ..common.keys import redact
 from ..errors import EdgeAgentError
 from ..events import Error, Event, Start, Step, to_dict
-from ..keys import redact
-from ..settings import Settings
 from .bodies import Refused
 from .responses import refusal, to_json
 from .shared_engine import wait_for_engine

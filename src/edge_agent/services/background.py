@@ -14,9 +14,9 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
+from ..common.folders import state_folder
+from ..common.keys import redact
 from ..errors import EdgeAgentError
-from ..folders import state_folder
-from ..keys import redact
 from . import processes
 from .programs import Program
 

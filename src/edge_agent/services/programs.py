@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ..common.keys import env_local
 from ..errors import UsageError
-from ..keys import env_local
 
 SIDECAR_FILE = "agent_sidecar.py"
 DEFAULT_PORT = 8002

@@ -9,8 +9,8 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
+from ..common.keys import redact
 from ..errors import ToolError
-from ..keys import redact
 from .diffing import common_start
 from .limits import MAX_EDIT_BYTES, MAX_EDIT_PLACES, MAX_HIT_CHARS
 from .loose_match import loose_edit, loose_places

@@ -9,9 +9,9 @@ from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any, TypeVar, get_type_hints, overload
 
+from ..common.schemas import Schema, coerce, compact, first_violation, sketch
+from ..common.suggest import did_you_mean
 from ..errors import ToolError, UsageError
-from ..schemas import Schema, coerce, compact, first_violation, sketch
-from .suggest import did_you_mean
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -11,14 +11,14 @@ from pathlib import Path
 from types import FunctionType, MethodType
 from typing import Any
 
-from .. import schemas
+from ..common import schemas
+from ..common.keys import redact
+from ..common.suggest import did_you_mean
 from ..errors import ToolError, UsageError
-from ..keys import redact
 from . import editing, reading, searching, web
 from .deadline import Overdue, call_within
 from .limits import BODY_CHARS, MAX_RESULT_CHARS, TOOL_SECONDS
 from .spec import ToolSpec, spec_of
-from .suggest import did_you_mean
 from .workspace import Workspace
 from .writing import Write, rewrite
 

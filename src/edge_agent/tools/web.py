@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from ..common.keys import redact, stored_key
 from ..errors import ToolError
-from ..keys import redact, stored_key
 
 SERPAPI_URL = "https://serpapi.com/search.json"
 KEY_NAME = "SERPAPI_API_KEY"

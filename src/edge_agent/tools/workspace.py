@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
+from ..common.suggest import nearest
 from ..errors import ToolError, UsageError
 from .secrets import HEAD_BYTES, has_secret_name, is_private_key
-from .suggest import nearest
 from .walking import walk
 
 TEMPORARY_NAME = ".edge-agent.tmp"  # one per folder, used under the folder's lock

@@ -10,9 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ..common.keys import redact
 from ..errors import ToolError
 from ..events import Change
-from ..keys import redact
 from .diffing import unified_diff
 from .limits import MAX_EDIT_BYTES
 from .workspace import TEMPORARY_NAME, Workspace

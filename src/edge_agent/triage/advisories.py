@@ -12,9 +12,9 @@ from cvss import CVSS2, CVSS3, CVSS4, CVSSError
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from edge_agent.errors import UsageError
-from edge_agent.triage.files import MALFORMED, decode, describe
-from edge_agent.triage.findings import SEVERITY_FLOOR, Advisory, Pin, Unchecked
+from ..errors import UsageError
+from .files import MALFORMED, decode, describe
+from .findings import SEVERITY_FLOOR, Advisory, Pin, Unchecked
 
 MAX_RECORD_BYTES = 20_000_000
 

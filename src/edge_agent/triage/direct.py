@@ -7,11 +7,11 @@ from pathlib import PurePosixPath
 
 from packaging.utils import canonicalize_name
 
-from edge_agent.triage import known
-from edge_agent.triage.findings import Reach, Site
-from edge_agent.triage.installed import Installed
-from edge_agent.triage.inventory import Inventory
-from edge_agent.triage.usage import Usage
+from . import known
+from .findings import Reach, Site
+from .installed import Installed
+from .inventory import Inventory
+from .usage import Usage
 
 # With modules that only some of the Pythons that we run on have.
 _STANDARD = {name.lower() for name in sys.stdlib_module_names} - {"distutils"}

@@ -8,7 +8,7 @@ from datetime import datetime, timezone
 from typing import Any
 from urllib.parse import quote
 
-from edge_agent.triage.findings import SEVERITY_FLOOR, Finding, Pin, Place, Report
+from .findings import SEVERITY_FLOOR, Finding, Pin, Place, Report
 
 FORMAT_VERSION = 1
 MAX_SITES = 20

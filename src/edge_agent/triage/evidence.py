@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
-from edge_agent.errors import UsageError
-from edge_agent.triage.advisories import match_offline, merge_aliases
-from edge_agent.triage.direct import used_directly
-from edge_agent.triage.files import list_tree
-from edge_agent.triage.findings import Finding, Report
-from edge_agent.triage.installed import read_installed
-from edge_agent.triage.manifests import read_manifests
-from edge_agent.triage.pip_audit import read_pip_audit
-from edge_agent.triage.reach import trace
-from edge_agent.triage.scan import scan_project
+from ..errors import UsageError
+from .advisories import match_offline, merge_aliases
+from .direct import used_directly
+from .files import list_tree
+from .findings import Finding, Report
+from .installed import read_installed
+from .manifests import read_manifests
+from .pip_audit import read_pip_audit
+from .reach import trace
+from .scan import scan_project
 
 
 def gather(root: Path, source: Path | str, *, pip_audit: bool = False) -> Report:
@@ -25,7 +25,7 @@ def gather(root: Path, source: Path | str, *, pip_audit: bool = False) -> Report
             "Name the project's folder, or give a report with --pip-audit."
         )
     if isinstance(source, str):
-        from edge_agent.triage.osv import match_online
+        from .osv import match_online
 
         matches = match_online(source, inventory.pins.values())
     elif pip_audit:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from edge_agent.errors import UsageError
-from edge_agent.triage.findings import Place, Site
+from ..errors import UsageError
+from .findings import Place, Site
 
 if sys.version_info >= (3, 11):
     import tomllib

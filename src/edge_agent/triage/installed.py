@@ -9,9 +9,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from edge_agent.triage.files import MALFORMED
-from edge_agent.triage.inventory import Inventory
-from edge_agent.triage.manifests import add_extra
+from .files import MALFORMED
+from .inventory import Inventory
+from .manifests import add_extra
 
 _SOURCE = "installed metadata"
 

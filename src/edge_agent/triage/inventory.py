@@ -9,8 +9,8 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from edge_agent.errors import UsageError
-from edge_agent.triage.findings import Pin, Place, Site, Unchecked
+from ..errors import UsageError
+from .findings import Pin, Place, Site, Unchecked
 
 MAX_PINS = 20_000
 

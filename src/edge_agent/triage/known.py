@@ -2,7 +2,7 @@
 
 from importlib.resources import files
 
-from edge_agent.triage.files import parse_toml
+from .files import parse_toml
 
 _DATA = parse_toml(files("edge_agent.triage").joinpath("known_packages.toml").read_text("utf-8"))
 

@@ -7,10 +7,10 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from edge_agent.triage.files import MALFORMED, Tree, describe, parse_toml, read_text
-from edge_agent.triage.findings import Place, Unchecked
-from edge_agent.triage.inventory import Inventory, Release
-from edge_agent.triage.requirements import read_requirements
+from .files import MALFORMED, Tree, describe, parse_toml, read_text
+from .findings import Place, Unchecked
+from .inventory import Inventory, Release
+from .requirements import read_requirements
 
 _REQUIREMENTS = re.compile(r"(?:^|/)(?:[^/]*requirements[^/]*|requirements/[^/]+|constraints[^/]*)\.(?:txt|in)$")
 _NOT_READ = {"pipfile.lock", "pdm.lock", "conda-lock.yml", "environment.yml", "environment.yaml"}

@@ -4,11 +4,11 @@ import ast
 import json
 import re
 
-from edge_agent.triage.files import MALFORMED
-from edge_agent.triage.findings import Place
-from edge_agent.triage.python_source import scan_python
-from edge_agent.triage.shell import scan_command
-from edge_agent.triage.usage import Usage
+from .files import MALFORMED
+from .findings import Place
+from .python_source import scan_python
+from .shell import scan_command
+from .usage import Usage
 
 _MAGIC = re.compile(r"(\s*)(?:[\w, ]+=\s*)?(!+|%+\w+)(.*)")
 _RUNS_PYTHON = {"time", "timeit", "prun", "capture"}

@@ -9,11 +9,11 @@ from urllib.parse import quote
 import httpx2
 from packaging.version import Version
 
-from edge_agent.errors import EdgeAgentError
-from edge_agent.triage.advisories import Matches, Record, advisory_for
-from edge_agent.triage.files import MALFORMED, describe
-from edge_agent.triage.findings import Pin
-from edge_agent.triage.store import Store
+from ..errors import EdgeAgentError
+from .advisories import Matches, Record, advisory_for
+from .files import MALFORMED, describe
+from .findings import Pin
+from .store import Store
 
 BATCH_SIZE = 1000
 MAX_PAGES = 100

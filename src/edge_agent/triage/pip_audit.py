@@ -5,11 +5,11 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
-from edge_agent.errors import UsageError
-from edge_agent.triage.advisories import Matches, first_fix
-from edge_agent.triage.files import MALFORMED, describe, read_text
-from edge_agent.triage.findings import Advisory, Place, Unchecked
-from edge_agent.triage.inventory import Inventory
+from ..errors import UsageError
+from .advisories import Matches, first_fix
+from .files import MALFORMED, describe, read_text
+from .findings import Advisory, Place, Unchecked
+from .inventory import Inventory
 
 
 def read_pip_audit(path: Path, inventory: Inventory) -> Matches:

@@ -7,9 +7,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from edge_agent.triage.findings import Place, Site
-from edge_agent.triage.shell import scan_command, scan_inline_python
-from edge_agent.triage.usage import Usage
+from .findings import Place, Site
+from .shell import scan_command, scan_inline_python
+from .usage import Usage
 
 # Functions that import the module named by their first argument, whatever they are reached through.
 _IMPORTERS = {"__import__", "import_module", "import_string", "import_object", "run_module", "resolve_name"}

@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import Any
 
-from edge_agent.keys import redact
-from edge_agent.triage.files import read_text
-from edge_agent.triage.findings import Finding, Place, Site, Verdict
+from ..common.keys import redact
+from .files import read_text
+from .findings import Finding, Place, Site, Verdict
 
 MAX_ADVISORY_CHARS = 500
 MAX_CODE_CHARS = 900

@@ -3,9 +3,9 @@
 from collections import deque
 from collections.abc import Iterator
 
-from edge_agent.triage import known
-from edge_agent.triage.findings import Level, Reach, Site
-from edge_agent.triage.inventory import Inventory
+from . import known
+from .findings import Level, Reach, Site
+from .inventory import Inventory
 
 _TABLE = "built-in table"
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from edge_agent.triage.files import read_text
-from edge_agent.triage.findings import Place
-from edge_agent.triage.inventory import Inventory, Release
+from .files import read_text
+from .findings import Place
+from .inventory import Inventory, Release
 
 MAX_LINE_CHARS = 100_000
 

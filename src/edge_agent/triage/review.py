@@ -6,11 +6,11 @@ from contextlib import closing
 from multiprocessing.pool import ThreadPool
 from pathlib import Path
 
-from edge_agent.errors import BackendError
-from edge_agent.events import Error, Event, Final, Start
-from edge_agent.triage.findings import Finding, Report, Verdict
-from edge_agent.triage.question import ANSWER_SCHEMA, context_for, task_for, verify
-from edge_agent.triage.store import Store
+from ..errors import BackendError
+from ..events import Error, Event, Final, Start
+from .findings import Finding, Report, Verdict
+from .question import ANSWER_SCHEMA, context_for, task_for, verify
+from .store import Store
 
 MAX_FAILURES_IN_A_ROW = 3
 

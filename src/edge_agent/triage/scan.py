@@ -9,12 +9,12 @@ from collections.abc import Collection
 from functools import partial
 from pathlib import PurePosixPath
 
-from edge_agent.triage.files import MALFORMED, MAX_INPUT_BYTES, Tree, decode, parse_toml
-from edge_agent.triage.findings import Place
-from edge_agent.triage.notebooks import scan_notebook
-from edge_agent.triage.python_source import scan_python
-from edge_agent.triage.shell import scan_inline_python, scan_script
-from edge_agent.triage.usage import Usage
+from .files import MALFORMED, MAX_INPUT_BYTES, Tree, decode, parse_toml
+from .findings import Place
+from .notebooks import scan_notebook
+from .python_source import scan_python
+from .shell import scan_inline_python, scan_script
+from .usage import Usage
 
 MAX_SOURCE_BYTES = 5_000_000
 _HEAD_BYTES = 4096  # enough to tell a binary file, and to hold a #! line

@@ -4,8 +4,8 @@ import re
 
 from packaging.utils import canonicalize_name
 
-from edge_agent.triage.findings import Place
-from edge_agent.triage.usage import Usage
+from .findings import Place
+from .usage import Usage
 
 _LEAD = re.compile(
     r"""(?:RUN|CMD|ENTRYPOINT)\s|Exec\w+\s*=|(?:-\s+)?"?(?:\w*[cC]ommand|cmd|run|script|entrypoint|entry)"?\s*[:=]"""

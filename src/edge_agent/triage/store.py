@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edge_agent.folders import cache_folder
+from ..common.folders import cache_folder
 
 FORMAT_VERSION = 1
 

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from edge_agent.triage.findings import Place, Site
+from .findings import Place, Site
 
 _TOKEN = re.compile(r"\.?[A-Za-z_][\w.-]*")
 _CLASS_PATH = re.compile(r"([a-z][a-z0-9_]*)(?:\.\w+)*\.[A-Z][a-z]\w*")

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
+from ...common.token_count import clip, estimate
 from ...events import Look
-from ...token_count import clip, estimate
 from ...tools.workspace import Workspace
 from ..intent import Intent
 from .passages import TABLES, Document, Passage, defined_name, is_declaration, is_import

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
 
-from ...keys import redact
-from ...token_count import estimate
+from ...common.keys import redact
+from ...common.token_count import estimate
 from ...tools.limits import MAX_HIT_CHARS
 
 _MAX_LINE_CHARS = 3 * MAX_HIT_CHARS

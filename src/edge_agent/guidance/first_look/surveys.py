@@ -4,9 +4,9 @@ import os
 import re
 from itertools import islice
 
+from ...common.keys import redact
+from ...common.token_count import clip
 from ...events import Look
-from ...keys import redact
-from ...token_count import clip
 from .ranking import Tree
 from .terms import Term
 

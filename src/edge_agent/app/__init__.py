@@ -1,0 +1,1 @@
+"""From settings to an agent: what every interface shares."""

@@ -1,0 +1,102 @@
+"""Which MCP servers are attached, and which of their tools are offered."""
+
+import os
+import re
+import shlex
+from collections.abc import Callable
+from functools import cache
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from ...common.folders import config_file
+from ...common.schemas import compact
+from ...common.suggest import did_you_mean
+from ...common.token_count import clip
+from ...errors import UsageError
+from ...tools.spec import ToolSpec
+from ..config import Config, McpEntry
+from ..settings import Settings
+
+if TYPE_CHECKING:
+    from mcp.types import Tool
+
+    from .mcp_client import Connection
+
+MAX_UNLISTED_TOOLS = 8  # a server with more needs an allow-list
+_DESCRIPTION_TOKENS = 80
+
+
+def mcp_tools(settings: Settings, config: Config, taken: set[str]) -> list[Callable[..., Any]]:
+    """`taken` holds the names in use, and gains these tools'."""
+    if settings.mcp_allow and not settings.mcp:
+        raise UsageError("--mcp-allow chooses among the tools of an --mcp server. Name one.")
+    functions = []
+    known: list[str] = []
+    for name in dict.fromkeys([*(name for name, entry in config.mcp.items() if entry.enabled), *settings.mcp]):
+        if name in config.mcp:
+            # Not in the working folder, where `python -m` or `npx` would load the workspace's code.
+            server = _connect(name, config.mcp[name], str(config_file().parent))
+        else:
+            server = _connect(*_from_flag(name), os.getcwd())
+        _check_names(server.entry.allow + server.entry.read_only, list(server.tools))
+        allowed = server.entry.allow
+        if name in settings.mcp:
+            known += server.tools
+            allowed = settings.mcp_allow or allowed
+        if not allowed and len(server.tools) > MAX_UNLISTED_TOOLS:
+            raise UsageError(
+                f"The MCP server {server.name} has {len(server.tools)} tools, and each costs tokens. Choose with "
+                f"--mcp-allow, or `allow` in the config file, from: {', '.join(server.tools)}."
+            )
+        functions += [
+            _offer(server, tool, taken) for tool in server.tools.values() if tool.name in (allowed or server.tools)
+        ]
+    _check_names(settings.mcp_allow, known)
+    return functions
+
+
+def _from_flag(value: str) -> tuple[str, McpEntry]:
+    """A name that holds none of the arguments or query, where a key may be, and the entry."""
+    if host := re.match(r"https?://(?:[^/?#]*@)?([^/?#]*)", value, re.IGNORECASE):
+        return host[1], McpEntry(url=value)
+    try:
+        command, *args = shlex.split(value)
+    except ValueError:
+        raise UsageError("--mcp takes a URL, a configured name, or a command with its quotes closed.") from None
+    return os.path.basename(command), McpEntry(command=command, args=tuple(args))
+
+
+@cache
+def _connect(name: str, entry: McpEntry, folder: str) -> "Connection":
+    if not find_spec("mcp"):
+        raise UsageError("MCP needs its SDK. Install it with: pip install 'mcp>=2'")
+    from .mcp_client import Connection
+
+    return Connection(name, entry, folder)
+
+
+def _check_names(names: tuple[str, ...], known: list[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise UsageError(
+                f"No MCP tool is called {name!r}.{did_you_mean(name, known)} There are: {', '.join(known)}."
+            )
+
+
+def _offer(server: "Connection", tool: "Tool", taken: set[str]) -> Callable[..., Any]:
+    def call(**arguments: Any) -> str:
+        return server.call(tool.name, arguments)
+
+    names = (tool.name, f"{server.name}_{tool.name}", f"mcp{len(taken)}_{tool.name}")
+    name = next(name for name in map(_plain, names) if name not in taken)
+    taken.add(name)
+    description = clip(" ".join((tool.description or "").split()), _DESCRIPTION_TOKENS, "…")
+    description += "." * description[-1:].isalnum()  # the arguments' notes follow it
+    read_only = tool.name in server.entry.read_only or bool(tool.annotations and tool.annotations.read_only_hint)
+    call.__tool__ = ToolSpec(name, description, call, compact(tool.input_schema), read_only)  # type: ignore[attr-defined]
+    return call
+
+
+def _plain(name: str) -> str:
+    """MCP allows dots and 128 characters, which model servers do not."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]

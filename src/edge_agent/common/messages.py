@@ -1,0 +1,37 @@
+"""What a protocol and a back end hand each other."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..events import Tokens
+
+Message = dict[str, Any]  # OpenAI style
+
+
+@dataclass(frozen=True)
+class Request:
+    """One model call. `grammar`, `json_schema` and `prefill` are set only where the capabilities allow."""
+
+    messages: list[Message]
+    tools: list[dict[str, Any]] = field(default_factory=list)  # OpenAI schemas, for the native protocol
+    tools_allowed: bool = True  # False: the history holds calls, but this reply must be text
+    stop: tuple[str, ...] = ()
+    max_tokens: int | None = None
+    prefill: str = ""  # the forced start of the reply, which is read and not written
+    grammar: str | None = None  # GBNF for what follows the prefill
+    json_schema: dict[str, Any] | None = None
+    fixed_messages: int = 0  # leading messages that are the same for every task; their reading may be kept on disk
+
+
+@dataclass(frozen=True)
+class Reply:
+    """`message` is the assistant message to replay: `content` (prefill included) and any `tool_calls`."""
+
+    message: Message
+    tokens: Tokens | None = None
+    truncated: bool = False  # it ended at the token limit
+    reasoning: str = ""
+
+    @property
+    def text(self) -> str:
+        return str(self.message.get("content") or "")

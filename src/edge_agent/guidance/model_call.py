@@ -1,0 +1,70 @@
+"""One call to the model, as events, retried with a shorter history when it overflows the window."""
+
+import json
+import time
+from collections.abc import Generator
+from contextlib import closing as closed_after
+from typing import TypedDict
+
+from ..backends.base import Backend, Delta, Waiting
+from ..common.messages import Reply, Request
+from ..common.token_count import estimate, estimate_messages
+from ..errors import BackendError, ContextOverflow
+from ..events import Compaction, Event, Progress, Token, Tokens
+from ..protocols.parsing import MAX_REPLY_CHARS
+from . import Guide
+
+_OVERFLOW_RETRIES = 4
+
+
+class Cost(TypedDict):
+    latency_ms: int
+    tokens: Tokens
+
+
+def call_model(
+    brain: Backend, guide: Guide, n: int, *, closing: bool
+) -> Generator[Event, None, tuple[Reply, str, Cost]]:
+    """Returns the reply, the newest message that the model saw, and the cost."""
+    if closing:
+        guide.ask_for_best_answer()
+    retries = 0
+    while True:
+        if sizes := guide.transcript.fit():
+            yield Compaction(n=n, before=sizes[0], after=sizes[1])
+        request, started = guide.request(closing=closing), time.monotonic()
+        try:
+            reply = yield from _stream(brain, guide, request, n)
+            break
+        except ContextOverflow as overflow:
+            retries += 1
+            if retries > _OVERFLOW_RETRIES or not guide.transcript.learn_from(overflow):
+                raise
+    latency_ms = round((time.monotonic() - started) * 1000)
+    if reply.tokens and not reply.tokens.estimated:
+        guide.transcript.calibrate(reply.tokens.read + reply.tokens.cached)
+    tokens = reply.tokens or _estimated(request, reply)
+    return reply, str(request.messages[-1].get("content") or ""), {"latency_ms": latency_ms, "tokens": tokens}
+
+
+def _stream(brain: Backend, guide: Guide, request: Request, n: int) -> Generator[Event, None, Reply]:
+    pieces: list[str] = []
+    with closed_after(brain.stream(request)) as items:
+        for item in items:
+            if isinstance(item, Waiting):
+                yield Progress(n=n, read=item.read, total=item.total)
+            elif isinstance(item, Delta):
+                yield Token(n=n, text=item.text, reasoning=item.reasoning)
+                pieces.append("" if item.reasoning else item.text)
+                if len(pieces) % 32 == 0 and guide.is_runaway(text := "".join(pieces)):
+                    return Reply({"role": "assistant", "content": text}, truncated=True)
+            elif len(item.text) > MAX_REPLY_CHARS:
+                raise BackendError(f"The model's reply is over the limit of {MAX_REPLY_CHARS:,} characters.")
+            else:
+                return item
+    raise BackendError("The back end ended its stream without a reply.")
+
+
+def _estimated(request: Request, reply: Reply) -> Tokens:
+    tools = estimate(json.dumps(request.tools)) if request.tools else 0
+    return Tokens(estimate_messages(request.messages) + tools, 0, estimate_messages([reply.message]), estimated=True)

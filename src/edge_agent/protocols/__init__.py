@@ -1,0 +1,1 @@
+"""How a conversation with a model is worded and read."""

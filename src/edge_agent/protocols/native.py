@@ -1,0 +1,68 @@
+"""The native protocol: tools as schemas, calls as `tool_calls`, any number to a reply."""
+
+import json
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+from ..common.messages import Message, Reply, Request
+from .base import Protocol, Tool, ToolCall
+from .parsing import Answer, Call, parse_arguments, parse_reply, strip_reasoning
+
+_SYSTEM = "You work on the files of a project. Look things up with the tools, then reply with your answer."
+
+
+class NativeProtocol(Protocol):
+    how_to_reply = "Call a tool, or reply with your answer."
+
+    def system_prompt(self, tools: Sequence[Tool]) -> str:
+        return _SYSTEM
+
+    def request(self, messages: list[Message], tools: Sequence[Tool], *, closing: bool) -> Request:
+        return Request(messages, tools=[spec.openai_schema() for spec in tools], tools_allowed=not closing)
+
+    def parse(self, reply: Reply, tools: Sequence[Tool]) -> list[ToolCall] | Answer | None:
+        text = strip_reasoning(reply.text).strip()
+        if calls := reply.message.get("tool_calls"):
+            return [_read_call(call, text if index == 0 else "") for index, call in enumerate(calls)]
+        if text.startswith(("<", "[", "{")) or text.endswith("</tool_call>"):
+            # A server that fails to parse its model's call passes it on as text.
+            step = parse_reply(text)
+            if isinstance(step, Call) and any(spec.name == step.name for spec in tools):
+                return [ToolCall(step.name, step.args, step.thought, _new_id())]
+        return Answer(text) if text and not text.startswith("<tool_call>") else None
+
+    def call_message(self, calls: Sequence[ToolCall], reply: Reply | None = None) -> Message:
+        # Rebuilt from what was parsed, since servers refuse a history that holds invalid JSON.
+        original = reply.message if reply and reply.message.get("tool_calls") else {"content": calls[0].thought or None}
+        extras: Any = original.get("tool_calls") or [{}] * len(calls)
+        listed = [
+            {**extra, "id": call.id, "type": "function", "function": _function(call)}
+            for call, extra in zip(calls, extras, strict=True)
+        ]
+        return {**original, "role": "assistant", "tool_calls": listed}
+
+    def answer_message(self, answer: str) -> Message:
+        return {"role": "assistant", "content": answer}
+
+    def observation(self, call: ToolCall, text: str) -> Message:
+        return {"role": "tool", "tool_call_id": call.id, "content": text}
+
+    def remark(self, text: str) -> Message:
+        return {"role": "user", "content": text}
+
+
+def _read_call(call: dict[str, Any], thought: str) -> ToolCall:
+    function = call.get("function") or {}
+    given = function.get("arguments") or {}
+    args = given if isinstance(given, dict) else parse_arguments(str(given))
+    fault = "the arguments were not a whole JSON object, so nothing was run." if args is None else None
+    return ToolCall(str(function.get("name") or ""), args or {}, thought, call.get("id") or _new_id(), fault)
+
+
+def _function(call: ToolCall) -> dict[str, str]:
+    return {"name": call.name, "arguments": json.dumps(call.args, ensure_ascii=False)}
+
+
+def _new_id() -> str:
+    return secrets.token_hex(5)[:9]  # Mistral's templates insist on nine characters
