@@ -1,6 +1,7 @@
 """Small operations on JSON Schemas, shared by tools, typed answers and grammars."""
 
 import json
+from collections.abc import Callable
 from typing import Any
 from urllib.parse import unquote
 
@@ -10,6 +11,13 @@ Schema = dict[str, Any]
 
 MAX_SCHEMA_DEPTH = 64  # levels of JSON, so about 30 nested objects
 _SHORT_TYPES = {"string": "str", "integer": "int", "number": "float", "boolean": "bool"}
+# The keywords that hold schemas: by name, and alone or in a list.
+_HOLD_NAMED = {"properties", "patternProperties", "dependentSchemas", "$defs", "definitions"}
+_HOLD_UNNAMED = {
+    *("items", "prefixItems", "additionalItems", "unevaluatedItems", "contains"),
+    *("additionalProperties", "unevaluatedProperties", "propertyNames"),
+    *("allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
+}
 
 
 def check(schema: Any, what: str) -> None:
@@ -78,19 +86,22 @@ def alternatives(schema: Schema) -> list[Any]:
     return list(schema.get("anyOf") or schema.get("oneOf") or ())
 
 
+def with_subschemas(schema: Schema, change: Callable[[Any], Any]) -> Schema:
+    """A copy in which `change` has been applied to each schema directly inside."""
+    changed = dict(schema)
+    for key, value in schema.items():
+        if key in _HOLD_NAMED and isinstance(value, dict):
+            changed[key] = {name: change(part) for name, part in value.items()}
+        elif key in _HOLD_UNNAMED:
+            changed[key] = [change(part) for part in value] if isinstance(value, list) else change(value)
+    return changed
+
+
 def compact(schema: Any) -> Any:
     """Without pydantic's titles, which cost tokens and say nothing."""
-    if isinstance(schema, list):
-        return [compact(item) for item in schema]
     if not isinstance(schema, dict):
         return schema
-    kept = {}
-    for key, value in schema.items():
-        if key in ("properties", "$defs"):  # their keys are names, which may be "title" or "default"
-            kept[key] = {name: compact(part) for name, part in value.items()}
-        elif key != "title":
-            kept[key] = value if key in ("default", "const", "enum", "examples") else compact(value)
-    return kept
+    return with_subschemas({key: value for key, value in schema.items() if key != "title"}, compact)
 
 
 def sketch(schema: Any, root: Schema, depth: int = 4) -> str:

@@ -13,6 +13,7 @@ from ..errors import BackendError, ContextOverflow
 
 _REPLY_SHARE = 0.2  # of the window, kept free for the reply
 _MAX_REPLY_RESERVE = 4096
+_REPLY_TOKENS = (64, 8192)  # the least and the most that a request allows
 _SHRINK_TO = 0.6  # of the room, so that the next steps can append again
 _NOTE_TOKENS = 40
 _CUT = "\n[Cut to fit the context window. Ask for a smaller part.]"
@@ -35,6 +36,7 @@ class Transcript:
         self._overhead = overhead  # tokens of the tool schemas
         self._entries: list[_Entry] = []
         self._real_per_estimate = 1.0
+        self._unsized_refusal: ContextOverflow | None = None  # the latest refusal, unless it told the window
         self.unchanged_start = sys.maxsize  # how many of the first messages are as they were added
 
     @property
@@ -44,6 +46,14 @@ class Transcript:
     @property
     def size(self) -> int:
         return round((estimate_messages(self.messages) + self._overhead) * self._real_per_estimate)
+
+    @property
+    def reply_room(self) -> int | None:
+        """A request's `max_tokens`, with a margin: some servers refuse one that could run past the window."""
+        if not self.window:
+            return None
+        least, most = _REPLY_TOKENS
+        return max(min(self.window - round(self.size * 1.03) - 32, most), least)
 
     def pin(self, messages: list[Message], note: list[Message] | None = None) -> None:
         """Adds messages that may collapse to `note` but never go."""
@@ -68,6 +78,7 @@ class Transcript:
 
     def learn_from(self, overflow: ContextOverflow) -> bool:
         """Takes the sizes from a refusal. False if a retry is pointless."""
+        self._unsized_refusal = None if overflow.window else overflow
         self.window = overflow.window or self.window or self.size
         if overflow.prompt_tokens:
             self.calibrate(overflow.prompt_tokens)
@@ -93,6 +104,8 @@ class Transcript:
         if self.size > room:
             self._cut(newest, room)
         if self.size > self.window:
+            if self._unsized_refusal:
+                raise self._unsized_refusal
             raise BackendError(
                 f"The task and the system prompt take about {self.size} tokens, but the model's window holds "
                 f"{self.window}. Shorten the task, offer fewer tools, or give the model a larger window."

@@ -15,6 +15,9 @@ _MAX_REPEATS = 1000  # llama.cpp refuses counts near 2,000
 # An excerpt that stops at a key gets replaced by key and value, which leaves the old value standing.
 _BEFORE_A_VALUE = re.compile(r"""(?:\w["']?|["'])? ?[:=] ?[^\s=]""")
 
+# Never `\x`: xgrammar takes every hex digit that follows as part of it.
+_ESCAPES = str.maketrans({chr(code): f"\\u{code:04x}" for code in range(32)} | {"\n": "\\n", '"': '\\"', "\\": "\\\\"})
+
 _BASIC = {
     "char": r'[^"\\\x00-\x1f] | "\\" (["\\nrt] | "u" [0-9a-fA-F]{4})',
     "string": r'"\"" char* "\""',
@@ -85,7 +88,7 @@ class Grammar:
         if EXCERPT_OF in schema:
             return ['"', Expression(self._excerpts(schema[EXCERPT_OF])), '"']
         kind = schema.get("type", "object" if "properties" in schema else "value")
-        if kind == "object" and ("properties" in schema or schema.get("additionalProperties") is False):
+        if kind == "object":
             return self._object(schema, root)
         if kind == "array" and "prefixItems" in schema:
             items = [part for item in schema["prefixItems"] for part in (", ", *self.value(item, root))]
@@ -137,6 +140,9 @@ class Grammar:
             for name in dict.fromkeys([*properties, *required])
         ]
         members = [(needed, parts if needed else [Expression(self._rule(parts))]) for needed, parts in members]
+        if others := _other_values(schema, root):
+            pair = self._rule([Expression("string"), ": ", *self.value(others, root)])
+            members.append((False, [Expression(self._rule([Expression(f'{pair} (", " {pair})*')]))]))
 
         def starting_at(first: int) -> Sequence:
             parts = list(members[first][1])
@@ -147,6 +153,16 @@ class Grammar:
         first_required = next((index for index, (needed, _) in enumerate(members) if needed), None)
         starts = range(len(members) if first_required is None else first_required + 1)
         return ["{", *either([*map(starting_at, starts), *([[]] if first_required is None else [])]), "}"]
+
+
+def _other_values(schema: Schema, root: Schema) -> Schema | bool:
+    """What an object takes under keys that it does not list. One that is silent on this gets only those it lists."""
+    if schema.get("patternProperties"):
+        return True
+    # At the top, an empty list is a tool without arguments. Further down, it is how some libraries write "any object".
+    lists_keys = "properties" in schema if schema is root else bool(schema.get("properties"))
+    others: Schema | bool = schema.get("additionalProperties", not lists_keys)
+    return others == {} or others
 
 
 def _repeats(least: int, most: int | None) -> str:
@@ -165,5 +181,4 @@ def _joined(parts: Iterable[str | Expression]) -> Sequence:
 
 
 def _quoted(text: str) -> str:
-    escaped = (f"\\x{ord(c):02x}" if c < " " else "\\" + c if c in '"\\' else c for c in text)
-    return '"' + "".join(escaped) + '"'
+    return '"' + text.translate(_ESCAPES) + '"'

@@ -6,6 +6,7 @@ from ..backends.base import Capabilities
 from ..common.messages import Request
 from ..common.schemas import Schema
 from ..protocols.text import ACTION, FINAL, INPUT
+from .envelopes import envelopes
 from .gbnf import Expression, Grammar, Sequence, either, split_forced_start
 from .redraft import CLOSING, Redraft
 
@@ -29,7 +30,8 @@ class Menu:
 
 def constrain(request: Request, menu: Menu, server: Capabilities, *, prefill: bool) -> Request:
     if server.constraint == "schema":
-        return replace(request, json_schema=_envelopes(menu), stop=())
+        answers = [("Final Answer", menu.answer_schema or {"type": "string"})] if menu.answer else []
+        return replace(request, json_schema=envelopes([*menu.calls, *answers], thought=menu.thought), stop=())
     grammar = Grammar()
     choices: list[Sequence] = [[ACTION, name, INPUT, *grammar.value(schema, schema)] for name, schema in menu.calls]
     if menu.redraft:
@@ -43,19 +45,3 @@ def constrain(request: Request, menu: Menu, server: Capabilities, *, prefill: bo
     step = [*(_THOUGHT if menu.thought else ()), *either(choices)]
     forced, rest = split_forced_start(step) if prefill and server.prefill else ("", step)
     return replace(request, prefill=forced, grammar=grammar.render(rest), stop=())
-
-
-def _envelopes(menu: Menu) -> Schema:
-    choices = [*menu.calls, *([("Final Answer", menu.answer_schema or {"type": "string"})] if menu.answer else ())]
-    thought = {"thought": {"type": "string", "maxLength": 400}} if menu.thought else {}
-    definitions = {name: value for _, schema in choices for name, value in schema.get("$defs", {}).items()}
-    envelopes = [
-        {
-            "type": "object",
-            "properties": {**thought, "action": {"const": name}, "action_input": schema},
-            "required": [*thought, "action", "action_input"],
-            "additionalProperties": False,
-        }
-        for name, schema in choices
-    ]
-    return {"anyOf": envelopes, **({"$defs": definitions} if definitions else {})}

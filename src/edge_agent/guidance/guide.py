@@ -35,7 +35,6 @@ from .switches import Guidance
 from .targets import is_free
 
 MAX_TASK_CHARS = 100_000
-_MAX_LOCAL_REPLY_TOKENS = 8192
 
 Parsed = list[ToolCall] | Answer | None
 
@@ -136,8 +135,8 @@ class Guide:
     def request(self, *, closing: bool) -> Request:
         request = self._protocol.request(self.transcript.messages, self.specs, closing=closing)
         request = replace(request, fixed_messages=min(self._fixed_messages, self.transcript.unchanged_start))
-        if self._brain.local and (window := self.transcript.window):
-            request = replace(request, max_tokens=max(min(window - self.transcript.size, _MAX_LOCAL_REPLY_TOKENS), 64))
+        if self._brain.local:
+            request = replace(request, max_tokens=self.transcript.reply_room)
         if not self._constraint:
             return request
         calls, may_answer = [(spec.name, spec.parameters) for spec in self.specs], True
