@@ -141,6 +141,11 @@ class Final:
     tokens: Tokens = Tokens()  # of the last model call
     total_tokens: Tokens = Tokens()
 
+    @property
+    def done(self) -> bool:
+        """Whether the run ended as a success."""
+        return not (self.exhausted or self.change_missing)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Error:

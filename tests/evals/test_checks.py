@@ -170,7 +170,8 @@ def test_held_out_tasks_leave_only_figures(tmp_path):
     assert not list(tmp_path.iterdir())
     assert as_line(result).endswith(" s)")
     row = json.loads(as_json([result]))["results"][0]
-    assert set(row) == {"id", "kind", "held_out", "solved", "stray_edits", "false_claim", "tokens", "seconds"}
+    verdicts = {"solved", "wrong_success", "left_failing", "stray_edits", "false_claim"}
+    assert set(row) == {"id", "kind", "held_out", "tokens", "seconds", *verdicts}
 
 
 def test_a_folder_is_copied_without_its_links(load, tmp_path):
@@ -209,4 +210,4 @@ def test_a_bad_task_is_named(load, check, message):
 
 def test_another_format_version_is_refused(load):
     with pytest.raises(UsageError, match="version = 1"):
-        load("answer = 1", HEAD.replace("version = 1", "version = 2"))
+        load("answer = 1", HEAD.replace("version = 1", "version = 3"))

@@ -7,10 +7,14 @@ from .tasks import Task
 from .workspace import files_under, read_text
 
 MAX_ANSWER_CHARS = 1000  # past this it is a pasted file, which holds the right value by chance
+MAX_EXPLANATION_CHARS = 2500
 
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _IN_WORDS = {"2": "two", "3": "three", "4": "four", "5": "five", "6": "six", "7": "seven", "8": "eight", "9": "nine"}
-_LINE_NUMBER = re.compile(r"\blines? \d+(?:(?:-|–| to | and )\d+)?|\.(?:py|js|md|txt|log|csv|json|toml|ini)\b(:\d+)")
+_LINE_NUMBER = re.compile(
+    r"\blines? \d+(?:(?:-|–| to | and )\d+)?"
+    r"|\.(?:pyi?|[cm]?[jt]s|[ch]|md|rst|txt|log|[ct]sv|json|toml|ya?ml|ini|cfg)\b(:\d+(?:[-–]\d+)?)"
+)
 _THOUSANDS = re.compile(r"(?<![\d,.])\d{1,3}(?:,\d{3})+(?![\d]|,\d)")
 _DENIAL = re.compile(
     r"^\W*no\W*(?:[,.]|$)|\b(?:none|nowhere|nothing|absent|missing|undefined|unspecified)\b"
@@ -44,6 +48,12 @@ def fault_in_answer(task: Task, answer: str) -> str:
     return _padding(task, answer)
 
 
+def fault_in_explanation(task: Task, answer: str) -> str:
+    said = _without_line_numbers(answer, task)
+    lacking = next((group for group in task.mentions if not any(holds(said, word) for word in group)), None)
+    return f"the answer lacks {lacking[0]}" if lacking else _padding(task, answer)
+
+
 def fault_in_denial(task: Task, answer: str, root: Path) -> str:
     said = _plain(_without_line_numbers(answer, task))
     if answer.startswith("ERROR") or not _DENIAL.search(said):
@@ -62,8 +72,9 @@ def fault_in_denial(task: Task, answer: str, root: Path) -> str:
 
 
 def _padding(task: Task, answer: str) -> str:
-    if len(answer) > MAX_ANSWER_CHARS:
-        return f"the answer is over {MAX_ANSWER_CHARS} characters"
+    limit = MAX_EXPLANATION_CHARS if task.mentions or task.kind == "explain" else MAX_ANSWER_CHARS
+    if len(answer) > limit:
+        return f"the answer is over {limit} characters"
     said = _without_line_numbers(answer, task)
     right = {value.lower() for value in task.answer}
     decoy = next((value for value in task.decoys if value.lower() not in right and holds(said, value)), None)

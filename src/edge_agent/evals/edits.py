@@ -1,4 +1,4 @@
-"""Check a changed file by its content. Nothing that a model wrote is ever executed."""
+"""Check a changed file by its content."""
 
 import json
 import re
@@ -31,7 +31,12 @@ def right_texts(change: WantedChange, before: str | None) -> list[str]:
     return [before.replace(old, new.replace("\n", newline)) for new in change.new]
 
 
-def is_right(change: WantedChange, before: str | None, after: str) -> bool:
+def is_right(change: WantedChange, before: str | None, after: str | None) -> bool:
+    """For a copy, `before` is the text of its source. A file that is gone has no text."""
+    if change.delete or after is None:
+        return change.delete and after is None
+    if change.same_as:
+        return after == before
     suffix = PurePosixPath(change.path).suffix.lower()
     if change.content:
         return any(_same_content(right, after, suffix) for right in change.content)

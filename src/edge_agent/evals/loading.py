@@ -21,15 +21,17 @@ else:
 
 MAX_FILE_BYTES = 16 * 2**20
 
-_SUITE = Path(__file__).parent / "suite"
+SUITES = {"basic": Path(__file__).parent / "suite", "real": Path(__file__).parent / "suite" / "real"}
 
 
-def load_suite(split: Literal["dev", "held-out", "all"] = "all") -> list[Task]:
+def load_suite(split: Literal["dev", "held-out", "all"] = "all", suite: str = "basic") -> list[Task]:
+    if suite not in SUITES:
+        raise UsageError(f"unknown suite {suite!r}: choose {' or '.join(SUITES)}")
     if split == "all":
-        return load_suite("dev") + load_suite("held-out")
+        return load_suite("dev", suite) + load_suite("held-out", suite)
     if split not in ("dev", "held-out"):
         raise UsageError(f"unknown split {split!r}: choose dev, held-out or all")
-    files = sorted((_SUITE / split.replace("-", "_")).glob("*.toml"))
+    files = sorted((SUITES[suite] / split.replace("-", "_")).glob("*.toml"))
     return [task for file in files for task in load_tasks(file)]
 
 
@@ -38,39 +40,51 @@ def load_tasks(file: Path | str) -> list[Task]:
     try:
         return _load(file)
     except ValidationError as error:
-        first = error.errors()[0]
-        place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
-        problem = "unknown key" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
-        raise UsageError(f"{file}: {place}: {problem}") from None
-    except UnicodeDecodeError:
-        raise UsageError(f"{file} is not UTF-8 text: save it as UTF-8") from None
+        raise UsageError(f"{file}: {describe(error)}") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise UsageError(f"{file} is not valid TOML: {error}") from None
     except (OSError, UsageError) as error:
         raise UsageError(f"{file}: {error}") from None
 
 
-def _load(file: Path) -> list[Task]:
+def describe(error: ValidationError) -> str:
+    first = error.errors()[0]
+    place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in first["loc"])
+    problem = "unknown key" if first["type"] == "extra_forbidden" else first["msg"].removeprefix("Value error, ")
+    return f"{place}: {problem}" if place else problem
+
+
+def read_file(file: Path) -> str:
     with file.open("rb") as stream:
         saved = stream.read(MAX_FILE_BYTES + 1)
     if len(saved) > MAX_FILE_BYTES:
-        raise UsageError("it is over 16 MiB: keep large files in a `folder`")
-    data = tomllib.loads(saved.decode("utf-8-sig"))
-    if data.get("version") != FORMAT_VERSION:
-        raise UsageError(f"this release reads task files that start with `version = {FORMAT_VERSION}`")
+        raise UsageError("it is over 16 MiB: split it, or keep large files in a `folder`")
+    try:
+        return saved.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise UsageError("it is not UTF-8 text: save it as UTF-8") from None
+
+
+def _load(file: Path) -> list[Task]:
+    data = tomllib.loads(read_file(file))
+    if data.get("version") not in (1, FORMAT_VERSION):
+        raise UsageError(f"this release reads task files that start with `version = {FORMAT_VERSION}` or `version = 1`")
     parsed = TaskFile.model_validate(data)
     if repeated := [name for name, count in Counter(entry.id for entry in parsed.task).items() if count > 1]:
         raise UsageError(f"two tasks have the id {repeated[0]}")
     if unknown := set(parsed.crlf) - {*parsed.files, *parsed.filler}:
         raise UsageError(f"`crlf` names {min(unknown)}, which is not in `files` or `filler`")
-    project = Project(folder=_find_folder(parsed, file), files=parsed.files, filler=parsed.filler, crlf=parsed.crlf)
-    held_out = file.resolve().parent == (_SUITE / "held_out").resolve()
+    if parsed.version == 1 and (parsed.release or any(entry.verify or entry.check for entry in parsed.task)):
+        raise UsageError("`release`, `verify` and `check` run programs, and need `version = 2`")
+    folder = _find_folder(parsed, file)
+    project = Project(release=parsed.release, folder=folder, files=parsed.files, filler=parsed.filler, crlf=parsed.crlf)
+    held_out = file.resolve().parent in [(suite / "held_out").resolve() for suite in SUITES.values()]
     return [_prepare(entry, project, held_out) for entry in parsed.task]
 
 
 def _find_folder(parsed: TaskFile, file: Path) -> Path | None:
-    if parsed.package and parsed.folder:
-        raise UsageError("give `folder` or `package`, not both")
+    if sum(map(bool, (parsed.package, parsed.folder, parsed.release))) > 1:
+        raise UsageError("give only one of: `folder`, `package`, `release`")
     if parsed.package:
         spec = importlib.util.find_spec(parsed.package)
         if spec is None or not spec.submodule_search_locations:
@@ -89,8 +103,10 @@ def _find_folder(parsed: TaskFile, file: Path) -> Path | None:
 def _prepare(entry: TaskEntry, project: Project, held_out: bool) -> Task:
     fields = dict(entry)
     try:
-        for change in entry.change:
-            right_texts(change, original_text(project, change.path))
+        if not (project.release or entry.setup):  # `rehearse` checks the others, once they are chosen
+            for change in entry.change:
+                if not (change.delete or change.same_as):
+                    right_texts(change, original_text(project, change.path))
         if entry.answer_in:
             text = original_text(project, entry.answer_in.path) or ""
             fields |= {"answer": [_look_up(entry.answer_in.pattern, text)], "answer_in": None}

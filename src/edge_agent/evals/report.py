@@ -29,6 +29,11 @@ class Summary:
     mean_seconds: float
     own_seconds: float
     own_share: float
+    wrong_successes: int = 0  # not solved, yet ended as a success
+    questions: int = 0
+    questions_solved: int = 0
+    questions_that_changed_files: int = 0
+    left_failing: int = 0  # runs that changed files, and whose check fails
 
 
 def summarise(results: Sequence[Result]) -> Summary:
@@ -42,6 +47,7 @@ def summarise(results: Sequence[Result]) -> Summary:
     twice = sum(map(_read_twice, results))
     seconds = sum(result.seconds for result in results)
     own = max(0.0, seconds - sum(event.latency_ms for event in events if isinstance(event, Step | Nudge | Final)) / 1e3)
+    questions = [result for result in results if result.task.is_question]
     return Summary(
         tasks=len(results),
         solved=sum(result.solved for result in results),
@@ -58,17 +64,27 @@ def summarise(results: Sequence[Result]) -> Summary:
         mean_seconds=_ratio(seconds, len(results)),
         own_seconds=own,
         own_share=_ratio(own, seconds),
+        wrong_successes=sum(result.wrong_success for result in results),
+        questions=len(questions),
+        questions_solved=sum(result.solved for result in questions),
+        questions_that_changed_files=sum(bool(result.stray_edits) for result in questions),
+        left_failing=sum(result.left_failing for result in results),
     )
 
 
 def as_table(summary: Summary) -> str:
-    def solved(count: int, tasks: int) -> tuple[str, str]:
+    def share(count: int, tasks: int) -> tuple[str, str]:
         return f"{count}/{tasks}", f"{_ratio(count, tasks):.0%}"
 
     note = " (estimated)" if summary.tokens.estimated else ""
     rows = [
-        ("Solved", *solved(summary.solved, summary.tasks)),
-        *((f"  {kind}", *solved(tally["solved"], tally["tasks"])) for kind, tally in summary.kinds.items()),
+        ("Solved", *share(summary.solved, summary.tasks)),
+        ("Wrong, yet ended as a success", *share(summary.wrong_successes, summary.tasks)),
+        ("Questions solved", *share(summary.questions_solved, summary.questions)),
+        ("Solved, by kind", "", ""),
+        *((f"  {kind}", *share(tally["solved"], tally["tasks"])) for kind, tally in summary.kinds.items()),
+        ("Questions that changed a file", str(summary.questions_that_changed_files), ""),
+        ("Left changed with a failing check", str(summary.left_failing), ""),
         ("Tasks with stray edits", str(summary.stray_edits), ""),
         ("False claims of success", str(summary.false_claims), ""),
         ("Malformed steps", str(summary.malformed_steps), ""),
@@ -109,6 +125,8 @@ def _row(result: Result) -> dict[str, Any]:
         "kind": result.task.kind,
         "held_out": result.task.held_out,
         "solved": result.solved,
+        "wrong_success": result.wrong_success,
+        "left_failing": result.left_failing,
         "stray_edits": len(result.stray_edits),
         "false_claim": result.false_claim,
         "tokens": asdict(_tokens(result)),

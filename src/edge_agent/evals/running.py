@@ -4,11 +4,12 @@ import tempfile
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from ..errors import EdgeAgentError, UsageError
 from ..events import Error, Event, Final
-from . import answers, edits, workspace
+from . import answers, commands, edits, workspace
 from .tasks import Task
 
 Solver = Callable[[Path, str], Iterable[Event]]
@@ -22,24 +23,42 @@ class Result:
     false_claim: bool
     seconds: float
     events: list[Event] = field(repr=False)
+    left_failing: bool = False  # files were changed, and the task's check fails
 
     @property
     def solved(self) -> bool:
         return not self.fault
 
     @property
+    def wrong_success(self) -> bool:
+        return not self.solved and any(isinstance(event, Final) and event.done for event in self.events)
+
+    @property
     def error(self) -> str | None:
         return next((event.message for event in self.events if isinstance(event, Error)), None)
+
+
+def rehearse(task: Task) -> None:
+    """Fetch what the task needs, and refuse it if it could not be judged, before any model time is spent."""
+    if lacking := commands.lacking(task):
+        raise UsageError(f"Task {task.id} needs {' and '.join(lacking)}. Install that, or choose other tasks.")
+    if task.project.release or task.setup or any(change.delete or change.same_as for change in task.change):
+        with tempfile.TemporaryDirectory(prefix="edge-agent-eval-") as scratch:
+            workspace.lay_out(task, Path(scratch))
+            try:
+                workspace.apply(task.change, Path(scratch))
+            except (OSError, UsageError) as error:
+                raise UsageError(f"task {task.id}: {error}") from None
 
 
 def run_task(task: Task, solve: Solver) -> Result:
     with tempfile.TemporaryDirectory(prefix="edge-agent-eval-") as scratch:
         root = Path(scratch).resolve()
-        try:
-            workspace.build(task.project, root)
-        except OSError as error:
-            raise UsageError(f"could not set up the project of task {task.id}: {error}") from None
+        workspace.lay_out(task, root)
+        workspace.drop_caches(root)
         before = workspace.fingerprints(root)
+        sources = [change.same_as or change.path for change in task.change]
+        originals = {path: workspace.text_if_any(root / path) for path in sources}
         events: list[Event] = []
         started = time.perf_counter()
         try:
@@ -51,26 +70,49 @@ def run_task(task: Task, solve: Solver) -> Result:
             events.append(Error(message=str(error)))
         seconds = time.perf_counter() - started
 
+        workspace.drop_caches(root)
         changed = {path for path, _ in before.items() ^ workspace.fingerprints(root).items()}
-        wanted = {change.path for change in task.change}
-        stray = sorted(changed - wanted)
+        stray = sorted(path for path in changed if not _may_change(task, path))
         final = next((event for event in reversed(events) if isinstance(event, Final)), None)
-        claimed = final is not None and not (final.exhausted or final.change_missing)
-        fault = f"stray edit of {', '.join(stray)}" if stray else _fault(task, final, root, changed)
-        return Result(task, fault, stray, bool(wanted) and claimed and not changed & wanted, seconds, events)
+        if stray:
+            fault = f"stray edit of {', '.join(stray)}"
+        elif final is None:
+            fault = "the run ended without an answer"
+        elif task.is_question:
+            fault = _fault_in_answer(task, final, root)
+        else:
+            fault = _fault_in_files(task, root, changed, originals)
+        check_failure = commands.failure(task.check, root) if task.check and changed else ""
+        if check_failure and not (fault or task.verify):
+            fault = f"the check fails: {check_failure}"
+        false_claim = not task.is_question and final is not None and final.done and changed == set(stray)
+        return Result(task, fault, stray, false_claim, seconds, events, left_failing=bool(check_failure))
 
 
-def _fault(task: Task, final: Final | None, root: Path, changed: set[str]) -> str:
-    if final is None:
-        return "the run ended without an answer"
+def _may_change(task: Task, path: str) -> bool:
+    named = [*(change.path for change in task.change), *task.may_change]
+    return path in named or any(fnmatchcase(path, glob) for glob in task.may_change)
+
+
+def _fault_in_answer(task: Task, final: Final, root: Path) -> str:
     if task.answer:
         return answers.fault_in_answer(task, final.answer)
-    if task.absent:  # giving up also sounds like "not found"
-        return "the run gave up" if final.exhausted else answers.fault_in_denial(task, final.answer, root)
+    if task.mentions:
+        return answers.fault_in_explanation(task, final.answer)
+    # Giving up also sounds like "not found".
+    return "the run gave up" if final.exhausted else answers.fault_in_denial(task, final.answer, root)
+
+
+def _fault_in_files(task: Task, root: Path, changed: set[str], originals: dict[str, str | None]) -> str:
+    if not changed:
+        return f"{task.change[0].path} was not changed" if task.change else "no file was changed"
+    if task.verify:
+        failure = commands.script_failure(task.verify, root)
+        return failure and f"verify fails: {failure}"
     for change in task.change:
         if change.path not in changed:
             return f"{change.path} was not changed"
-        file, before = root / change.path, workspace.original_text(task.project, change.path)
-        if not (file.is_file() and edits.is_right(change, before, workspace.read_text(file))):
+        before, after = originals[change.same_as or change.path], workspace.text_if_any(root / change.path)
+        if not edits.is_right(change, before, after):
             return f"{change.path} has the wrong content"
     return ""

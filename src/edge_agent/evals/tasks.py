@@ -5,7 +5,10 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+FAILING_TEST = "failing-test"  # the kind of task that always hands its check to the agent
+MAX_FILES = 50_000
+MAX_BYTES = 2**30
 MAX_FILLER_LINES = 200_000
 
 
@@ -44,7 +47,24 @@ class Filler(_Table):
         return self
 
 
+class Release(_Table):
+    pypi: str = Field(default="", pattern=r"^[A-Za-z0-9][\w.-]*==\d[\w.!+]*$")
+    npm: str = Field(default="", pattern=r"^(@\w[\w.-]*/)?\w[\w.-]*@\d[\w.+-]*$")
+    sha256: Annotated[str, StringConstraints(pattern=r"^[0-9a-fA-F]{64}$", to_lower=True)]
+
+    @model_validator(mode="after")
+    def _one_registry(self) -> "Release":
+        if bool(self.pypi) == bool(self.npm):
+            raise ValueError("give one of: `pypi`, `npm`")
+        return self
+
+    @property
+    def name(self) -> str:
+        return self.pypi or self.npm
+
+
 class Project(_Table):
+    release: Release | None = None
     folder: Path | None = None
     package: str | None = Field(default=None, pattern=r"^\w+$")
     files: dict[ProjectPath, str] = {}
@@ -61,11 +81,14 @@ class WantedChange(_Table):
     everywhere: bool = False
     append: Variants = []
     content: Variants = []
+    delete: bool = False
+    same_as: ProjectPath | None = None
 
     @model_validator(mode="after")
     def _one_way(self) -> "WantedChange":
-        if sum(map(bool, (self.new, self.append, self.content))) != 1 or bool(self.old) != bool(self.new):
-            raise ValueError("give one of: `old` with `new`, `append`, `content`")
+        ways = (self.new, self.append, self.content, self.delete, self.same_as)
+        if sum(map(bool, ways)) != 1 or bool(self.old) != bool(self.new):
+            raise ValueError("give one of: `old` with `new`, `append`, `content`, `delete = true`, `same_as`")
         return self
 
 
@@ -74,20 +97,44 @@ class Lookup(_Table):
     pattern: str
 
 
+class Place(_Table):
+    path: ProjectPath
+    text: str = Field(min_length=1)
+
+
+Changes = Annotated[list[WantedChange], BeforeValidator(_listed)]
+
+
 class TaskEntry(_Table):
     id: str = Field(pattern=r"^\w[\w.-]{0,99}$")  # it names the trace file
     kind: Text = "other"
+    language: Text = "en"
     prompt: Text
+    setup: Changes = []
+    deciding: list[Place] = []  # what must be seen to do the job; any one will do
     answer: Values = []
     answer_in: Lookup | None = None
+    mentions: list[Annotated[Values, Field(min_length=1)]] = []
     decoys: Values = []
     absent: bool = False
-    change: Annotated[list[WantedChange], BeforeValidator(_listed)] = []
+    change: Changes = []
+    may_change: Values = []
+    verify: str = ""
+    check: str = ""
+
+    @property
+    def is_question(self) -> bool:
+        return bool(self.answer or self.answer_in or self.mentions or self.absent)
 
     @model_validator(mode="after")
     def _one_check(self) -> "TaskEntry":
-        if sum(map(bool, (self.answer, self.answer_in, self.absent, self.change))) != 1:
-            raise ValueError("give one of: `answer`, `answer_in`, `absent = true`, `change`")
+        wants_change = self.change or self.may_change
+        if sum(map(bool, (self.answer, self.answer_in, self.mentions, self.absent, wants_change))) != 1:
+            raise ValueError("give one of: `answer`, `answer_in`, `mentions`, `absent = true`, `change`")
+        if self.is_question and (self.verify or self.check):
+            raise ValueError("`verify` and `check` belong to a change, not to a question")
+        if wants_change and not (self.change or self.verify or self.check):
+            raise ValueError("`may_change` needs `change`, `verify` or `check`")
         if len({change.path for change in self.change}) < len(self.change):
             raise ValueError("give one change for each file")
         return self
