@@ -1,4 +1,4 @@
-"""Converts Llama-architecture safetensors to a Q4_0 GGUF file, one tensor at a time."""
+"""Converts the safetensors of Llama and its close relatives to a Q4_0 GGUF file, one tensor at a time."""
 
 import json
 import math
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from ...errors import BackendError
 from .vocabulary import read_json, write_vocabulary
 
+_ARCHITECTURES = ("llama", "granite", "smollm3")  # Transformers and llama.cpp agree on these names
 _STORAGE = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
 _BLOCK = 32  # weights that share one scale
 _CHUNK = 1 << 18  # weights quantised at once: small enough for the processor's cache
@@ -47,8 +48,10 @@ def read_config(folder: Path) -> dict[str, Any]:
     except (ValueError, TypeError) as error:
         raise BackendError(f"Cannot convert this model: its config.json is not a JSON object ({error}).") from None
     scaling = _scaling(config)
-    if config.get("model_type") != "llama":
-        reason = f"its architecture is {config.get('model_type')!r}, and only 'llama' can be converted"
+    if config.get("model_type") not in _ARCHITECTURES:
+        reason = f"its architecture is {config.get('model_type')!r}, which is not one of {', '.join(_ARCHITECTURES)}"
+    elif config.get("no_rope_layer_interval", 4) != 4:
+        reason = "llama.cpp leaves positions out of every fourth layer, and this model of others"
     elif config.get("hidden_act", "silu") != "silu":
         reason = f"its activation is {config['hidden_act']!r}, not 'silu'"
     elif config.get("quantization_config"):
@@ -63,9 +66,9 @@ def read_config(folder: Path) -> dict[str, Any]:
 def convert(folder: Path, target: Path, progress: Callable[[int, int], None] | None = None) -> None:
     """`target` appears whole or not at all. `progress` takes the weights done and their total."""
     partial = target.with_name(target.name + ".partial")
-    writer = gguf.GGUFWriter(partial, "llama")
     try:
         config = read_config(folder)
+        writer = gguf.GGUFWriter(partial, config["model_type"])
         try:
             _write(writer, folder, config, progress)
         except BackendError as error:
@@ -158,6 +161,11 @@ def _write_settings(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     if _scaling(config) == "linear":
         writer.add_rope_scaling_type(gguf.RopeScalingType.LINEAR)
         writer.add_rope_scaling_factor(_rope(config)["factor"])
+    if config["model_type"] == "granite":
+        writer.add_attention_scale(config["attention_multiplier"])
+        writer.add_embedding_scale(config["embedding_multiplier"])
+        writer.add_residual_scale(config["residual_multiplier"])
+        writer.add_logit_scale(config["logits_scaling"])
 
 
 def _head_size(config: dict[str, Any]) -> int:

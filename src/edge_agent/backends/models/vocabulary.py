@@ -19,6 +19,7 @@ _PRE_TOKENIZERS = {
     ("Digits", "ByteLevel"): "smollm",
     (_LLAMA3_SPLIT, "ByteLevel"): "llama-bpe",
 }
+_PRE_TOKENIZER_OF = {"granite": "refact", "smollm3": "smaug-bpe"}  # the names that llama.cpp gives to these families
 
 
 def read_json(path: Path) -> dict[str, Any]:
@@ -51,7 +52,8 @@ def write_vocabulary(writer: gguf.GGUFWriter, folder: Path, config: dict[str, An
         writer.add_token_scores([-float(ranks.get(token, len(merges))) for token in tokens])
     else:
         writer.add_tokenizer_model("gpt2")
-        writer.add_tokenizer_pre(_pre_tokenizer(tokenizer.get("pre_tokenizer") or {}))
+        splitting = _pre_tokenizer(tokenizer.get("pre_tokenizer") or {})
+        writer.add_tokenizer_pre(_PRE_TOKENIZER_OF.get(config["model_type"], splitting))
         writer.add_token_merges([" ".join(pair) for pair in merges])
     special = gguf.SpecialVocab(folder, special_token_types=("bos", "eos", "unk"), n_vocab=len(tokens))
     special.add_special_token.setdefault("bos", False)
