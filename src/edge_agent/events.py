@@ -32,6 +32,20 @@ class Change:
     created: bool = False
 
 
+@dataclass(frozen=True)
+class Source:
+    """What an answer rests on: a line of a file, or a query over it."""
+
+    path: str
+    line: int | None = None  # as `read_file` numbers it
+    label: str = ""  # a document's page, sheet or cell
+    query: str = ""
+
+    def __str__(self) -> str:
+        detail = self.label or self.query
+        return self.path + (f":{self.line}" if self.line else "") + (f" ({detail})" if detail else "")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Start:
     type: Literal["start"] = "start"
@@ -126,6 +140,21 @@ class Compaction:
     after: int
 
 
+Verdict = Literal["passed", "no_worse", "failed"]  # no_worse: only tests that failed before the run still fail
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """The user's check was run. `n` is 0 before the first model call, and `text` the lines that matter."""
+
+    type: Literal["check"] = "check"
+    n: int
+    command: str
+    verdict: Verdict
+    text: str = ""
+    latency_ms: int = 0
+
+
 @dataclass(frozen=True, kw_only=True)
 class Final:
     type: Literal["final"] = "final"
@@ -140,6 +169,13 @@ class Final:
     latency_ms: int = 0  # of the last model call
     tokens: Tokens = Tokens()  # of the last model call
     total_tokens: Tokens = Tokens()
+    sources: list[Source] = field(default_factory=list)
+    unsupported: bool = False  # nothing that was read bears the answer out
+    check: Verdict | None = None  # None: no change was checked
+
+    @property
+    def done(self) -> bool:
+        return not (self.exhausted or self.change_missing or self.unsupported or self.check == "failed")
 
     @property
     def done(self) -> bool:
@@ -154,13 +190,13 @@ class Error:
     invalid_answer: bool = False  # the back end worked, but no answer was of the required type
 
 
-Event = Start | Look | Progress | Token | Step | Observation | Nudge | Compaction | Final | Error
+Event = Start | Look | Progress | Token | Step | Observation | Nudge | Compaction | Check | Final | Error
 
 _BY_TYPE: dict[str, type[Event]] = {kind.type: kind for kind in get_args(Event)}
 
 
 def to_dict(event: Event) -> dict[str, Any]:
-    return asdict(event)
+    return asdict(event) | ({"done": event.done} if isinstance(event, Final) else {})
 
 
 def from_dict(data: dict[str, Any]) -> Event:
