@@ -44,7 +44,7 @@ class ReActAgent:
             raise UsageError(f"max_steps must be at least 1, not {max_steps}.")
         self.brain = complete if isinstance(complete, Backend) else TextFunction(complete)
         self.policy = combine([policy] if isinstance(policy, str | Policy) else policy)
-        self.tools = tools._without_changes() if self.policy.read_only else tools
+        self.tools = tools._with(read_only=True) if self.policy.read_only else tools
         self.guidance = Guidance.named(guidance, local=self.brain.local) if isinstance(guidance, str) else guidance
         self.max_steps, self._log, self._protocol, self._stop, self._window = max_steps, log, protocol, stop, window
 

@@ -30,6 +30,8 @@ class Change:
     path: str
     diff: str
     created: bool = False
+    deleted: bool = False
+    moved_from: str | None = None
 
 
 @dataclass(frozen=True)

@@ -74,7 +74,7 @@ def test_finding_runs(root, tmp_path):
 
 @pytest.mark.parametrize(
     ("head", "message"),
-    [(b"", "damaged"), (b"[1]", "damaged"), (b'{"format": 1}', "damaged"), (b'{"format": 2}', "newer")],
+    [(b"", "damaged"), (b"[1]", "damaged"), (b'{"format": 1}', "damaged"), (b'{"format": 3}', "newer")],
 )
 def test_a_log_that_cannot_be_opened_says_why_and_hides_no_other(root, head, message):
     good, bad = logged(root), logged(root)

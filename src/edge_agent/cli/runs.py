@@ -1,5 +1,6 @@
 """`edge-agent runs`, `show`, `resume` and `undo`."""
 
+import os
 import shutil
 import sys
 import time
@@ -98,5 +99,5 @@ def can_undo(run: log.Run) -> bool:
 def undo_run(run: log.Run) -> str:
     """Undoes it, and says what that did."""
     paths = log.undo(run)
-    lines = [f"{'Restored' if (Path(run.root) / path).exists() else 'Removed'} {path}" for path in paths]
+    lines = [f"{'Restored' if os.path.lexists(Path(run.root) / path) else 'Removed'} {path}" for path in paths]
     return "\n".join(lines) or f"Run {run.id} changed no file, so there is nothing to undo."

@@ -6,12 +6,11 @@ from ..errors import ToolError
 from ..events import Change
 from ..protocols.base import ToolCall
 from ..tools import Tools
-from ..tools.table import FILE_WRITERS
 from ..tools.writing import Write, WriteWatcher, watching
 from .edit_guards import EditGuards
 from .intent import Intent, claims_a_change
 from .repeats import Repeats
-from .switches import Guidance
+from .switches import FILE_WRITERS, Guidance
 
 
 class Hands(WriteWatcher):

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from ..tools.spec import ToolSpec
-from ..tools.table import FILE_WRITERS
 from .first_look.terms import terms_of
+from .switches import FILE_WRITERS
 
 _FILE_TOOLS = ("read_file", "grep", "search_files", *FILE_WRITERS)
 _IN_ANY_NAME = re.compile(r"search|list|read|run|python")

@@ -73,11 +73,11 @@ class EditGuards:
                 self._seen[path] = (digest, max(lines, last))
 
     def wrote(self, write: Write) -> None:
-        if write.before is None or self._knows(write.path, write.before):
+        if write.after is not None and (write.before is None or self._knows(write.path, write.before)):
             self._seen[write.path] = (_digest(write.after), sys.maxsize)
 
     def check(self, call: ToolCall, write: Write) -> None:
-        if write.before is None:
+        if write.before is None or write.after is None:
             return
         if call.name == "write_file" and not write.after.startswith(write.before) and write.before.strip():
             self._check_overwrite(write, write.before)

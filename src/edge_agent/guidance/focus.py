@@ -6,12 +6,13 @@ from copy import deepcopy
 from typing import Any
 
 from ..common.schemas import Schema
+from ..tools.results import DECLINED
 from ..tools.spec import ToolSpec
-from ..tools.table import DECLINED, FILE_WRITERS
 from ..tools.workspace import Workspace
 from .first_look import Findings
 from .gbnf import EXCERPT_OF
 from .intent import Intent
+from .switches import FILE_WRITERS
 from .targets import Steps, Targets
 
 Offer = tuple[str, Schema]

@@ -18,7 +18,6 @@ from ..protocols.policy import Policy
 from ..protocols.text import TextProtocol
 from ..protocols.typed_answer import AnswerType
 from ..tools import Tools
-from ..tools.table import FILE_WRITERS
 from . import prompt
 from .acting import Hands
 from .added_tools import tools_for
@@ -31,7 +30,7 @@ from .intent import Intent, read_intent
 from .redraft import find_redraft
 from .repeats import is_looping
 from .review import Review
-from .switches import Guidance
+from .switches import FILE_WRITERS, Guidance
 from .targets import is_free
 
 MAX_TASK_CHARS = 100_000

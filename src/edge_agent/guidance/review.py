@@ -6,12 +6,12 @@ from typing import Any
 from ..common.keys import redact
 from ..errors import InvalidAnswer
 from ..protocols.typed_answer import AnswerType
-from ..tools.table import DECLINED, FILE_WRITERS
+from ..tools.results import DECLINED
 from .acting import Hands
 from .answer_check import assumed_names, unseen_values, with_constants
 from .first_look import Findings
 from .intent import Intent
-from .switches import Guidance
+from .switches import FILE_WRITERS, Guidance
 
 
 class Review:

@@ -11,6 +11,8 @@ from ..protocols.text import EnvelopeProtocol, TextProtocol
 LEVELS = ("full", "light", "off")
 PROTOCOLS = ("auto", "text", "native")
 
+FILE_WRITERS = ("write_file", "edit_file")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Guidance:

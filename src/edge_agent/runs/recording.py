@@ -14,9 +14,8 @@ from ..common.keys import redact_data
 from ..errors import ToolError, UsageError
 from ..events import Change, Error, Event, Observation, Progress, Start, Step, Token, from_dict, to_dict
 from ..protocols.typed_answer import AnswerType
-from ..tools.table import FILE_WRITERS
-from ..tools.workspace import TEMPORARY_NAME
-from ..tools.writing import Write, WriteWatcher, locked, watching
+from ..tools.disk import TEMPORARY_NAME, locked
+from ..tools.writing import Write, WriteWatcher, watching
 from . import store
 from .store import Run, RunConflict, digest
 
@@ -78,7 +77,7 @@ def resume(agent: ReActAgent, run: Run) -> Generator[Event, None, None]:
 def remove_temporaries(run: Run) -> None:
     """Clears what a kill in the middle of a write left behind."""
     for folder in {(Path(run.root) / record["write"]["path"]).parent for record in run.records if "write" in record}:
-        if (folder / TEMPORARY_NAME).exists() and folder.resolve() == folder:
+        if os.path.lexists(folder / TEMPORARY_NAME) and folder.resolve() == folder:
             with locked(folder):
                 (folder / TEMPORARY_NAME).unlink(missing_ok=True)
 
@@ -88,17 +87,18 @@ class _Journal(WriteWatcher):
 
     def __init__(self, root: Path, folder: Path, log: BinaryIO) -> None:
         self._root, self.folder, self.log = root, folder, log
-        self._written: set[Path] = set()  # undo needs only a file's first version
+        self._written: set[str] = set()  # undo needs only a file's first version
 
     def before(self, write: Write) -> None:
         if not self._is_ours(write):
             return
-        entry = {"path": write.path, "before": digest(write.before), "after": digest(write.after)}
+        before, after = (digest(content, link=write.is_link) for content in (write.before, write.after))
+        entry = {name: getattr(write, name) for name in ("path", "new_folders", "moved_from", "traits", "to_come")}
         try:
-            if write.before is not None and write.real not in self._written:
-                self._save(write.before, self.folder / str(entry["before"]))
+            if write.before is not None and (write.moved_from or write.path) not in self._written:
+                self._save(write.before, self.folder / str(before))
             store.append(
-                self.log, {"write": {**entry, "new_folders": write.new_folders, "change": asdict(write.change)}}
+                self.log, {"write": {**entry, "before": before, "after": after, "change": asdict(write.change)}}
             )
             os.fsync(self.log.fileno())
         except OSError as error:
@@ -106,7 +106,7 @@ class _Journal(WriteWatcher):
 
     def after(self, write: Write) -> None:
         if self._is_ours(write):
-            self._written.add(write.real)
+            self._written.add(write.path)
             with suppress(OSError):  # the file has changed, so the tool must not report a failure
                 store.append(self.log, {"written": write.path})
 
@@ -158,12 +158,20 @@ def _unreported_step(agent: ReActAgent, run: Run) -> Observation | None:
     if not logged or run.records[logged[-1]]["event"]["type"] != Step.type:
         return None
     step = cast(Step, from_dict(run.records[logged[-1]]["event"]))
-    changes = [Change(**write["change"]) for write in run.writes_made(since=logged[-1])]
+    writes = list(run.writes_made(since=logged[-1]))
+    changes = [Change(**write["change"]) for write in writes]
     facts: dict[str, Any] = {"n": step.n, "action": step.action, "input": step.input, "tokens": step.tokens}
-    if step.action not in FILE_WRITERS and any(s.name == step.action and not s.read_only for s in agent.tools.specs):
+    if any(spec.name == step.action and not (spec.read_only or spec.changes_only_files) for spec in agent.tools.specs):
         return Observation(text=_CUT_SHORT, error=True, changes=changes, **facts)
+    if not writes:
+        return None
     names = ", ".join(change.path for change in changes)
-    return Observation(text=f"Changed {names}.", changes=changes, **facts) if changes else None
+    if writes[-1].get("to_come"):
+        text = f"ERROR: the run was interrupted when this call had changed only {names}. Repeat it to change the rest."
+        return Observation(text=text, error=True, changes=changes, **facts)
+    last = changes[-1]
+    verb = "Deleted" if last.deleted else f"Moved {last.moved_from} to" if last.moved_from else "Changed"
+    return Observation(text=f"{verb} {names}.", changes=changes, **facts)
 
 
 def _unwritable(error: OSError) -> str:

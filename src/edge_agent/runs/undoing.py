@@ -5,10 +5,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from ..tools.writing import locked, swap_in
+from ..tools.disk import locked, remove_empty_folders, swap_in
 from . import store
 from .recording import remove_temporaries
-from .store import Run, RunConflict, digest, file_state
+from .store import History, Run, RunConflict, digest, file_state
 
 
 def undo(run: Run) -> list[str]:
@@ -17,70 +17,62 @@ def undo(run: Run) -> list[str]:
         run = store.read_run(run.folder)
         if run.status == "undone":
             raise RunConflict(f"Run {run.id} is already undone.")
-        root = Path(run.root)
-        states = _first_and_last_states(run)
-        # A file that is back as it was needs nothing, so an undo that was interrupted can be run again.
-        due = {
-            path: _saved(run, path, first) for path, (first, _) in states.items() if file_state(root / path) != first
-        }
-        if closed := [path for path in due if not os.access((root / path).parent, os.W_OK)]:
-            raise RunConflict(f"Nothing was undone: the folder of {closed[0]} is read-only. Make it writable.")
+        root, histories = Path(run.root), run.histories()
+        if histories and not root.is_dir():
+            raise RunConflict(f"Nothing was undone: the folder {root} is gone. If it was moved, move it back first.")
+        new_folders = [
+            name for entry in reversed(run.records) for name in entry.get("write", {}).get("new_folders", ())
+        ]
+        due = {path: _saved(run, path, histories[path].first) for path in _due(root, histories, new_folders)}
+        for path in due:
+            if not os.access(next(filter(os.path.exists, (root / path).parents)), os.W_OK):
+                raise RunConflict(f"Nothing was undone: the folder of {path} is read-only. Make it writable.")
         try:
             remove_temporaries(run)
-            for path, content in due.items():
-                _restore(root / path, content, expected=states[path][1])
-            _remove_new_folders(run)
-            if states:
+            # Removals come first, since a deleted file's name may have gone to a new folder.
+            for path in (path for path, content in due.items() if content is None):
+                _restore(root / path, None, histories[path])
+            remove_empty_folders(root / name for name in new_folders)
+            for path in (path for path, content in due.items() if content is not None):
+                _restore(root / path, due[path], histories[path])
+            if histories:
                 store.append(log, {"undone": time.time()})
         except OSError as error:
             raise RunConflict(
                 f"The undo stopped part of the way ({error.strerror}). Mend that and undo again."
             ) from None
-        return list(states)
+        return [path for path, history in histories.items() if history.differs]
 
 
-def _first_and_last_states(run: Run) -> dict[str, tuple[str | None, str]]:
-    """Of each file that the run changed. Refuses if anyone else has changed one."""
-    states: dict[str, tuple[str | None, str]] = {}
-    mixed = set()
-    for write in run.writes_made():
-        first, last = states.get(write["path"], (write["before"], write["before"]))
-        if last != write["before"]:
-            mixed.add(write["path"])  # changed between two of the run's own writes
-        states[write["path"]] = (first, write["after"])
-    foreign = [
-        path
-        for path, (first, last) in states.items()
-        if file_state(Path(run.root) / path) not in ((first,) if path in mixed else (first, last))
-    ]
+def _due(root: Path, histories: dict[str, History], new_folders: list[str]) -> list[str]:
+    """The paths to put back. One that is back needs nothing, so an undo that was interrupted can be run again."""
+    due, foreign = [], []
+    for path, history in histories.items():
+        if not history.differs and not history.mixed:
+            continue
+        now = None if path in new_folders and (root / path).is_dir() else file_state(root / path)
+        if now not in ((history.first,) if history.mixed else (history.first, history.last)):
+            foreign.append(path)
+        elif now != history.first or (now is not None and now == history.last and history.traits):
+            due.append(path)
     if foreign:
         names = ", ".join(foreign)
         raise RunConflict(f"Nothing was undone: {names} changed since the run. Undo those later changes first.")
-    return states
+    return due
 
 
 def _saved(run: Run, path: str, name: str | None) -> bytes | None:
     if name is None:
         return None
     with suppress(OSError):
-        if digest(content := (run.folder / name).read_bytes()) == name:
+        if digest(content := (run.folder / name).read_bytes(), link=name.endswith(".link")) == name:
             return content
     raise RunConflict(f"Nothing was undone: the saved copy of {path} is missing or damaged.")
 
 
-def _restore(path: Path, content: bytes | None, expected: str) -> None:
+def _restore(path: Path, content: bytes | None, history: History) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
     with locked(path.parent):
-        if file_state(path) != expected:
+        if file_state(path) != history.last:
             raise RunConflict(f"The undo stopped part of the way: {path.name} was changed just now.")
-        if content is not None:
-            swap_in(path, content)
-        else:
-            path.unlink()
-
-
-def _remove_new_folders(run: Run) -> None:
-    for record in reversed(run.records):
-        for folder in (Path(run.root) / name for name in record.get("write", {}).get("new_folders", ())):
-            with suppress(OSError):  # it holds something else by now
-                if os.path.realpath(folder) == str(folder):
-                    folder.rmdir()
+        swap_in(path, content, history.traits)

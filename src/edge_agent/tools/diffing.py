@@ -28,9 +28,12 @@ class _Unaligned(SequenceMatcher[bytes]):
         return self._blocks
 
 
-def unified_diff(path: str, before: bytes | None, after: bytes) -> str:
-    lines = ["--- " + ("/dev/null" if before is None else f"a/{path}"), f"+++ b/{path}"]
-    skipped, *parts = _differing_lines(*(_with_lf(data) for data in (before or b"", after)))
+def unified_diff(path: str, before: bytes | None, after: bytes | None) -> str:
+    lines = ["--- /dev/null" if before is None else f"--- a/{path}"]
+    lines.append("+++ /dev/null" if after is None else f"+++ b/{path}")
+    if after is None and before and b"\0" in before:
+        return "\n".join([*lines, f"[A binary file of {len(before):,} bytes.]"])
+    skipped, *parts = _differing_lines(*(_with_lf(data or b"") for data in (before, after)))
     old, new = (list(islice(io.BytesIO(part), _MAX_LINES)) for part in parts)
     matcher = (
         SequenceMatcher(None, old, new)

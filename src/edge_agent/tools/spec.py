@@ -1,5 +1,6 @@
 """A tool is declared once. Its prompt line, JSON Schema and argument validation derive from that."""
 
+import enum
 import inspect
 import re
 import sys
@@ -19,17 +20,46 @@ _VALID_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what OpenAI accepts
 _ARGUMENT_LINE = re.compile(r"^\s*(?::param )?(\w+)(?: \([^)]*\))?: +(.+)$", re.MULTILINE)
 
 
+class Effect(enum.Flag):
+    """What a tool may do. Consent, read-only runs and undo all derive from this."""
+
+    READS = enum.auto()
+    CHANGES_FILES = enum.auto()
+    RUNS_CODE = enum.auto()
+    NETWORK = enum.auto()
+
+    @classmethod
+    def of(cls, *, read_only: bool) -> "Effect":
+        """The worst that a tool can do of which no more is known."""
+        harmless = cls.READS | cls.NETWORK
+        return harmless if read_only else harmless | cls.CHANGES_FILES | cls.RUNS_CODE
+
+
+_WORST = Effect.of(read_only=False)
+_declared_effects: dict[Callable[..., Any], Effect] = {}
+
+
 @dataclass(frozen=True)
 class ToolSpec:
     name: str
     description: str
     function: Callable[..., Any]
     given_schema: Schema | None = None
-    read_only: bool = False
+    effects: Effect = _WORST
+    built_in: bool = False
 
     def __post_init__(self) -> None:
         if not _VALID_NAME.fullmatch(self.name):
             raise UsageError(f"The tool name {self.name!r} must be 1 to 64 letters, digits, '_' or '-'.")
+
+    @property
+    def read_only(self) -> bool:
+        return not self.effects & (Effect.CHANGES_FILES | Effect.RUNS_CODE)
+
+    @property
+    def changes_only_files(self) -> bool:
+        """All that it changes goes through `writing`, and so is seen, shown as a diff and undoable."""
+        return self.built_in and self.effects & ~Effect.READS == Effect.CHANGES_FILES
 
     @property
     def parameters(self) -> Schema:
@@ -125,10 +155,13 @@ def _derive(function: Callable[..., Any], bound: bool) -> tuple[Any, Schema]:
 def spec_of(function: Callable[..., Any]) -> ToolSpec:
     """What `@tool` declared; for an undecorated function, what it would."""
     declared: ToolSpec | None = getattr(function, "__tool__", None)
-    return replace(declared, function=function) if declared else _declare(function, None, False)
+    if declared:
+        return replace(declared, function=function)
+    plain = getattr(function, "__func__", function)
+    return _declare(function, None, _declared_effects.get(plain, _WORST) if inspect.isfunction(plain) else _WORST)
 
 
-def _declare(function: Callable[..., Any], schema: Schema | None, read_only: bool) -> ToolSpec:
+def _declare(function: Callable[..., Any], schema: Schema | None, effects: Effect) -> ToolSpec:
     if not hasattr(function, "__name__"):
         raise UsageError(f"A tool must be a function or a method, not {function!r}. Wrap it in a function.")
     if not isinstance(schema, dict | None):
@@ -138,7 +171,17 @@ def _declare(function: Callable[..., Any], schema: Schema | None, read_only: boo
     # The arguments' schema may come alone or inside an OpenAI function.
     parameters = given.get("parameters", {"type": "object", "properties": {}} if "name" in given else schema)
     description = given.get("description") or " ".join(summary.split())
-    return ToolSpec(given.get("name", function.__name__), description, function, parameters, read_only)
+    return ToolSpec(given.get("name", function.__name__), description, function, parameters, effects)
+
+
+def effects(declared: Effect) -> Callable[[Function], Function]:
+    """Declares what a built-in tool does. The mark is not copied to a function that wraps this one."""
+
+    def declare(function: Function) -> Function:
+        _declared_effects[function] = declared
+        return function
+
+    return declare
 
 
 declared_tools: dict[str, Callable[..., Any]] = {}  # every `@tool` function, for `edge_agent.run`
@@ -157,7 +200,7 @@ def tool(target: Any = None, /, *, read_only: bool = False) -> Any:
     scope = sys._getframe(1).f_locals
 
     def declare(function: Function) -> Function:
-        spec = _declare(function, None if callable(target) else target, read_only)
+        spec = _declare(function, None if callable(target) else target, Effect.of(read_only=read_only))
         signature = inspect.signature(function)
         # A postponed annotation may name a type that is local to the caller.
         types = {name: scope[name] for name in re.findall(r"\w+", str(signature)) if name in scope}

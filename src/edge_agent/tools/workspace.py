@@ -4,17 +4,19 @@ import os
 import re
 import stat
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from copy import copy
 from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
 from ..common.suggest import nearest
 from ..errors import ToolError, UsageError
+from .disk import TEMPORARY_NAME
+from .protection import Protection
 from .secrets import HEAD_BYTES, has_secret_name, is_private_key
 from .walking import walk
 
-TEMPORARY_NAME = ".edge-agent.tmp"  # one per folder, used under the folder's lock
 _PATHS_TO_SUGGEST_FROM = 5000
 
 
@@ -22,8 +24,15 @@ class Workspace:
     def __init__(self, root: str | os.PathLike[str], *, allow_secrets: bool = False) -> None:
         self.root = Path(os.path.realpath(os.path.expanduser(root)))
         self.allow_secrets = allow_secrets
+        self._protections: tuple[Protection, ...] = ()
         if not os.path.isdir(self.root):
             raise UsageError(f"The workspace {os.fspath(root)!r} is not a folder. Name one that exists.")
+
+    def protecting(self, globs: Iterable[str]) -> "Workspace":
+        """A twin in which these files cannot be changed either."""
+        twin, globs = copy(self), [globs] if isinstance(globs, str) else list(globs)
+        twin._protections += (Protection(self.root, globs),) if globs else ()
+        return twin
 
     def resolve(self, path: str | os.PathLike[str]) -> Path:
         """The real path, after symlinks, if it lies in the root and is no file of secrets."""
@@ -49,16 +58,26 @@ class Workspace:
             raise ToolError(f"{path!r} does not exist.{self._suggestion(path)}")
         return real
 
-    def writable(self, path: str) -> Path:
-        real = self.resolve(path)
+    def writable(self, path: str, *, follow_link: bool = True) -> Path:
+        """The real path of a file that may be changed, or of a link itself."""
         stored = self._as_stored(path)
+        if not follow_link and os.path.islink(self.root / stored):
+            folder, name = os.path.split(stored)
+            real = self.resolve(folder) / name
+            if self._hides(name):
+                raise _secret(path)
+        else:
+            real = self.resolve(path)
         parts = (*real.relative_to(self.root).parts, *Path(os.path.normpath(stored)).parts)
         if ".git" in map(str.lower, parts) or real.is_relative_to(os.path.realpath(self.root / ".git")):
             raise ToolError(f"{path!r} is inside .git, which is not writable.")
-        if stored.endswith("/") or os.path.isdir(real):
+        if stored.endswith("/") or (os.path.isdir(real) and not os.path.islink(real)):
             raise ToolError(f"{path!r} is a folder. Name a file.")
         if real.name == TEMPORARY_NAME:
             raise ToolError(f"the name {TEMPORARY_NAME} is reserved. Choose another.")
+        for protection in self._protections:
+            if glob := protection.covering(real) or protection.covering(Path(os.path.normpath(self.root / stored))):
+                raise ToolError(f"{path!r} is protected by the user ({glob}) and cannot be changed. Leave it as it is.")
         return real
 
     def open_text(self, path: str) -> BinaryIO:

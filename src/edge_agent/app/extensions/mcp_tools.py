@@ -13,7 +13,7 @@ from ...common.schemas import compact
 from ...common.suggest import did_you_mean
 from ...common.token_count import clip
 from ...errors import UsageError
-from ...tools.spec import ToolSpec
+from ...tools.spec import Effect, ToolSpec
 from ..config import Config, McpEntry
 from ..settings import Settings
 
@@ -93,7 +93,8 @@ def _offer(server: "Connection", tool: "Tool", taken: set[str]) -> Callable[...,
     description = clip(" ".join((tool.description or "").split()), _DESCRIPTION_TOKENS, "…")
     description += "." * description[-1:].isalnum()  # the arguments' notes follow it
     read_only = tool.name in server.entry.read_only or bool(tool.annotations and tool.annotations.read_only_hint)
-    call.__tool__ = ToolSpec(name, description, call, compact(tool.input_schema), read_only)  # type: ignore[attr-defined]
+    effects = Effect.of(read_only=read_only)
+    call.__tool__ = ToolSpec(name, description, call, compact(tool.input_schema), effects)  # type: ignore[attr-defined]
     return call
 
 
