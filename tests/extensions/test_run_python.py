@@ -16,6 +16,8 @@ from edge_agent.app.settings import Settings
 from edge_agent.backends.function import TextFunction
 
 KEY = "-----BEGIN PRIVATE KEY-----\nhidden\n"
+NO_SANDBOX = run_python.sandbox_problem()
+needs_sandbox = pytest.mark.skipif(bool(NO_SANDBOX), reason=str(NO_SANDBOX))
 
 
 def run(code, root=".", approve=None, **settings):
@@ -23,7 +25,7 @@ def run(code, root=".", approve=None, **settings):
     return agent.tools.dispatch("run_python", {"code": code})
 
 
-@pytest.fixture(params=["sandboxed", "unsafe"])
+@pytest.fixture(params=[pytest.param("sandboxed", marks=needs_sandbox), "unsafe"])
 def either(request, monkeypatch):
     if request.param == "unsafe":
         monkeypatch.setattr(run_python, "sandbox_problem", lambda: "there is none.")
@@ -32,7 +34,8 @@ def either(request, monkeypatch):
 
 def test_it_is_opt_in_asks_for_consent_and_needs_a_sandbox(monkeypatch):
     assert "unknown tool" in run("1", run_python=False)
-    assert "declined" in run("1", approve=lambda _: False) and "read-only" in run("1", read_only=True)
+    assert "declined" in run("1", approve=lambda _: False, unsafe_python=True)
+    assert "read-only" in run("1", read_only=True, unsafe_python=True)
     monkeypatch.setattr(run_python, "sandbox_problem", lambda: "there is none.")
     with pytest.raises(UsageError, match="--unsafe-python"):
         run("1")
@@ -46,6 +49,7 @@ def test_it_works_in_the_workspace(either, workspace):
     assert failure.startswith("ERROR") and failure.endswith("division by zero") and 'File "<code>", line 2' in failure
 
 
+@needs_sandbox
 def test_our_own_virtual_environment_may_be_in_the_workspace(workspace, monkeypatch):
     venv.create(workspace / ".venv", symlinks=True)
     monkeypatch.setattr(sys, "prefix", str(workspace / ".venv"))
@@ -81,6 +85,7 @@ def test_its_children_end_with_it(either):
     assert not any(marker in (process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"]))
 
 
+@needs_sandbox
 def test_the_sandbox_has_no_network(workspace):
     with socket.create_server(("127.0.0.1", 0)) as listener, socket.socket(socket.AF_UNIX) as local:
         local.bind("service.sock")
@@ -90,6 +95,7 @@ def test_the_sandbox_has_no_network(workspace):
 
 
 @pytest.mark.parametrize("path", [".env", "ignored/deep/.env.local", "ignored/deploy", "../home/notes", "link"])
+@needs_sandbox
 def test_the_sandbox_hides_secrets_and_the_home_folder(workspace, path):
     (workspace / ".gitignore").write_text("ignored/\n.env")
     (workspace / "ignored/deep").mkdir(parents=True)
@@ -99,6 +105,7 @@ def test_the_sandbox_hides_secrets_and_the_home_folder(workspace, path):
     assert run(f"import os; os.rename({path!r}, 'moved'); print(open('moved').read())").startswith("ERROR")
 
 
+@needs_sandbox
 def test_secrets_stay_hidden_in_and_behind_a_git_folder(workspace):
     for folder in ("a", "b/.git"):
         (workspace / folder).mkdir(parents=True)
@@ -108,6 +115,7 @@ def test_secrets_stay_hidden_in_and_behind_a_git_folder(workspace):
     assert all("PermissionError" in run(f"open('{folder}/.env')") for folder in ("a", "b/.git"))
 
 
+@needs_sandbox
 def test_secrets_can_be_allowed_but_the_home_folder_cannot(workspace, tmp_path):
     (workspace / ".env").write_text("seen")
     assert run("print(open('.env').read())", allow_secrets=True) == "seen"
@@ -116,6 +124,7 @@ def test_secrets_can_be_allowed_but_the_home_folder_cannot(workspace, tmp_path):
     assert "private" in run("1", root=Path.home())
 
 
+@needs_sandbox
 def test_the_sandbox_writes_only_in_the_workspace_and_not_in_git(workspace, tmp_path):
     for folder in (".git", "vendor/lib/.git"):
         (workspace / folder).mkdir(parents=True)

@@ -12,7 +12,10 @@ MARKUP = "<img src=/x onerror=\"document.title='run'\"><script>document.title='r
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        program = shutil.which("chromium") or shutil.which(playwright.chromium.executable_path)
+        if not program:
+            pytest.skip("needs chromium on PATH, or `playwright install chromium`")
+        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture

@@ -1,5 +1,4 @@
 import json
-import shutil
 import socket
 import subprocess
 from pathlib import Path
@@ -7,6 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 from click.testing import CliRunner
+from support.programs import needs
 from support.serving import COMMAND, client_of, events, eventually, isolate, step
 from support.standin import StandIn
 
@@ -122,7 +122,7 @@ def test_fg_becomes_the_sidecar(project):
     assert (done.returncode, done.stdout) == (5, "['--fast']\n")
 
 
-@pytest.mark.skipif(not shutil.which("npm"), reason="npm is not installed")
+@needs("npm")
 def test_node_runs_the_dev_script_with_the_sidecars_url(project, monkeypatch):
     monkeypatch.setenv("npm_config_update_notifier", "false")
     monkeypatch.setenv("AGENT_SIDECAR_PORT", "8123")

@@ -7,6 +7,7 @@ import subprocess
 import tracemalloc
 
 import pytest
+from support.programs import needs
 from support.workspaces import put
 
 from edge_agent.tools import searching
@@ -157,6 +158,7 @@ def git_files(folder):
     return set(os.fsdecode(listed).split("\0")[:-1])
 
 
+@needs("git")
 def test_gitignore_is_read_as_git_reads_it(root, trials=120):
     folders = ["", "a/", "b/", "a/a/", "a/b/", "a/b/c/", "x.log/", "b/c d/"]
     names = ["f", "y.log", "ab", "é", "#n", "!n", "n ", "f1", "[f]"]
