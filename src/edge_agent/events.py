@@ -179,11 +179,6 @@ class Final:
     def done(self) -> bool:
         return not (self.exhausted or self.change_missing or self.unsupported or self.check == "failed")
 
-    @property
-    def done(self) -> bool:
-        """Whether the run ended as a success."""
-        return not (self.exhausted or self.change_missing)
-
 
 @dataclass(frozen=True, kw_only=True)
 class Error:

@@ -1,6 +1,9 @@
 """The command, with the real agent and a scripted brain."""
 
 import json
+import os
+import sys
+from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -9,6 +12,7 @@ from edge_agent.app import assembly
 from edge_agent.backends.function import TextFunction
 from edge_agent.cli.eval import evaluate
 from edge_agent.errors import BackendError, UsageError
+from edge_agent.events import Final
 
 EDIT = 'Action: edit_file\nAction Input: {"path": "a.ini", "old": "80", "new": "90"}'
 TASKS = """version = 1
@@ -23,6 +27,7 @@ task = [
 @pytest.fixture
 def run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", os.defpath)
     (tmp_path / "tasks.toml").write_text(TASKS)
 
     def run(flags, *script):
@@ -67,7 +72,37 @@ def test_a_dead_server_stops_it(run):
     assert "The server is gone." in done.stderr
 
 
-@pytest.mark.parametrize("flags", ["--kind nope", "--only nope", "--kind fact --only set", "--tasks tasks.toml"])
+@pytest.mark.parametrize(("flag", "for_the_bug"), [("", None), ("--checks", "python -m unittest")])
+def test_which_checks_the_agent_gets(run, tmp_path, monkeypatch, flag, for_the_bug):
+    handed = []
+
+    class Agent:
+        def stream(self, prompt, check=None):
+            assert os.environ["PATH"].startswith(os.path.dirname(sys.executable))
+            handed.append(check)
+            yield Final(n=1, answer="Done.", elapsed_ms=0, exhausted=False)
+
+    monkeypatch.setattr(assembly, "build_agent", lambda *_, **__: Agent())
+    (tmp_path / "2.toml").write_bytes((Path(__file__).parent / "samples" / "version-2.toml").read_bytes())
+    done = run(f"--tasks 2.toml {flag}")
+    assert handed == [None, for_the_bug, "python -m unittest", None]
+    assert done.stdout.splitlines()[2].split()[-2:] == ["4/4", "100%"]  # wrong, yet ended as a success
+
+
+def test_the_real_suite_and_a_suite_file(run, tmp_path):
+    done = run("--suite real --split dev --kind table --json", "Final Answer: ?", KeyboardInterrupt())
+    assert [(row["kind"], row["held_out"]) for row in json.loads(done.stdout)["results"]] == [("table", False)]
+    (tmp_path / "bugs.jsonl").write_text('{"id": "a", "files": {"a.py": ""}}')
+    assert json.loads(run("--suite bugs.jsonl --json", KeyboardInterrupt()).stdout)["planned"] == 1
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        *("--kind nope", "--only nope", "--kind fact --only set", "--tasks tasks.toml"),
+        *("--suite nope", "--suite nope.jsonl", "--suite nope.jsonl --split dev"),
+    ],
+)
 def test_a_wrong_choice_is_refused(run, flags):
     with pytest.raises(UsageError):
         run(f"--tasks tasks.toml {flags}")

@@ -18,6 +18,8 @@ def _buggy_program(item: dict[str, Any]) -> Task:
     programs = [
         path for path in project.files if path.endswith(".py") and not fnmatchcase(PurePosixPath(path).name, "test*")
     ]
+    if not programs:
+        raise UsageError("`files` holds no Python file but tests")
     return Task(
         id=item.get("id", ""),
         kind=FAILING_TEST,
@@ -50,6 +52,8 @@ def _read(line: str, place: str) -> Task:
                 return reader(item)
     except ValidationError as error:
         raise UsageError(f"{place}: {describe(error)}") from None
+    except UsageError as error:
+        raise UsageError(f"{place}: {error}") from None
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{place} is not valid JSON: {error}") from None
     raise UsageError(f"{place}: an item must be an object with `id` and `{'` or `'.join(_READERS)}`.")
