@@ -88,5 +88,6 @@ def test_nothing_in_a_workspace_is_loaded_unasked(workspace):
     for name in ("tools.py", "click.py", "xllamacpp.py", "sitecustomize.py", "config.toml"):
         (workspace / name).write_text("open('ran', 'w')")
     with StandIn(DONE) as server:
-        assert edge_agent("run", "Why?", "--run-python", *at(server)).returncode == edge_agent("doctor").returncode == 0
+        assert edge_agent("run", "Why?", "--run-python", "--unsafe-python", *at(server)).returncode == 0
+    assert edge_agent("doctor").returncode == 0
     assert not (workspace / "ran").exists()
