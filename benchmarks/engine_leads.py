@@ -16,8 +16,8 @@ from pathlib import Path
 
 from edge_agent import Guidance, ReActAgent, Tools
 from edge_agent.backends.embedded import Embedded
+from edge_agent.backends.metadata import Options
 from edge_agent.backends.models.store import resolve
-from edge_agent.backends.remote import Options
 from edge_agent.evals import load_suite, run_task, summarise
 
 KINDS = ("named-fact", "change-value")

@@ -1,5 +1,6 @@
 """A server that dies, stalls, refuses or sends rubbish."""
 
+import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,6 +12,7 @@ from support.standin import DIE, HANG, Raw, StandIn, chunk, completion, error, s
 from edge_agent.backends import connect, wire
 from edge_agent.backends.base import Delta, Request, Waiting
 from edge_agent.backends.draft import Draft
+from edge_agent.backends.failures import CHECK_THE_URL
 from edge_agent.errors import BackendError, ContextOverflow
 
 ASK = [{"role": "user", "content": "hi"}]
@@ -125,12 +127,67 @@ def test_a_loading_server_is_waited_for():
         (Raw([{"object": "error", "message": "maximum context length is 64 tokens; at least 65"}], 400), 64, None),
         (Raw([{"error": "the prompt is longer than the context length currently available"}], 400), None, None),
         (Raw([{"error": "the input length exceeds the context length"}], 400), None, None),
+        (Raw([{"error": "greater than the context length (n_keep: 900>= n_ctx: 512). Try"}], 400), 512, 900),
+        (Raw([{"error": "Cannot truncate prompt with n_keep (900) >= n_ctx (512)"}], 400), 512, 900),
+        (error(400, "Trying to keep the first 900 tokens, with context length of only 512 tokens"), 512, 900),
+        (error(500, "Context size has been exceeded.", type="server_error"), None, None),
+        (error(500, "context shift is disabled", type="server_error"), None, None),
     ],
 )
 def test_overflow(refusal, window, prompt):
     with StandIn(refusal) as server, pytest.raises(ContextOverflow) as caught:
         ask(server)
     assert (caught.value.window, caught.value.prompt_tokens, len(server.completions)) == (window, prompt, 1)
+
+
+@pytest.mark.parametrize(
+    "fault", [error(500, "context deadline exceeded"), error(400, "Failed to load model: lower the context length")]
+)
+def test_not_every_context_is_an_overflow(fault):
+    with StandIn(fault) as server, pytest.raises(BackendError) as caught:
+        ask(server)
+    assert not isinstance(caught.value, ContextOverflow)
+
+
+PAGE = "<html><head><title>502 Bad Gateway</title><style>p {}</style></head></html>"
+
+
+@pytest.mark.parametrize(
+    ("fault", "ending"),
+    [
+        (error(400, "odd"), "odd. Check the model's name, or try another --protocol or --guidance off."),
+        (error(429, "busy"), "busy. Try again later, or raise the account's rate limit."),
+        (error(429, "busy", {"Retry-After": "3600"}), "busy. Try again in 3,600 seconds."),
+        (error(429, "spent", type="insufficient_quota"), "spent. Check the account's credit."),
+        (error(503, "down"), "down. Try again later, or see the server's log."),
+        (Raw([PAGE], 502), "502: a web page, '502 Bad Gateway'. Try again later, or see the server's log."),
+        (Raw([PAGE]), CHECK_THE_URL),
+        (Raw([{"status": "ok"}]), CHECK_THE_URL),
+        (Raw([{"choices": 7}]), CHECK_THE_URL),
+    ],
+)
+def test_every_failure_says_what_to_do(fault, ending):
+    with StandIn(fault) as server, pytest.raises(BackendError) as caught:
+        ask(server)
+    assert str(caught.value).endswith(ending)
+
+
+def test_a_wait_that_the_server_asks_for_is_shown():
+    notices = []
+    with StandIn(error(429, "busy", {"Retry-After": "0.05"}), "fine") as server:
+        assert connect(base_url=server.url, notify=notices.append)(ASK) == "fine"
+    assert notices == [f"{server.root} answered HTTP 429: busy. Waiting 0.05 s, as it asks."]
+
+
+@pytest.mark.parametrize(
+    ("model", "fault"),
+    [("old-7b", error(410, "gone")), ("old-7b", error(404, "no")), ("olde-7b", error(400, "Invalid model"))],
+)
+def test_a_retired_or_unknown_model_is_answered_with_the_list(model, fault):
+    listed = {"data": [{"id": name} for name in ("old-7b", *(f"zz{n}" for n in range(30)), "new-7b")]}
+    with StandIn(fault, routes={"/v1/models": listed}) as server, pytest.raises(BackendError) as caught:
+        connect("nvidia", base_url=server.url, model=model)(ASK)
+    assert re.search(rf"not serve '{model}'. Choose with --model from: (old-7b, )?new-7b, .* more", str(caught.value))
 
 
 def test_refused_parameters_are_dropped_for_good_and_text_is_cut_here():

@@ -1,6 +1,7 @@
 """Each service's own request and reply shapes, against stand-ins."""
 
 import json
+import re
 from types import SimpleNamespace
 
 import pytest
@@ -45,6 +46,41 @@ def test_streamed_calls_are_merged(pieces):
     assert len({call["id"] for call in reply.message["tool_calls"]}) == 2
 
 
+ONE, TWO = '{"a":1}', '{"a":2}'
+
+
+@pytest.mark.parametrize(
+    ("pieces", "values"),
+    [
+        ([(0, None, "f", ONE), (0, None, "f", TWO)], [1, 2]),
+        ([(0, "x", "f", ONE), (0, "x", "f", TWO)], [1, 2]),
+        ([(0, "x", "f", ONE), (1, "x", "f", TWO)], [1, 2]),
+        ([(0, None, "f", ONE), (1, None, "f", ONE)], [1, 1]),
+        ([(0, None, "f", ONE), (0, None, "f", ""), (0, None, None, TWO)], [1, 2]),
+        ([(0, "x", "f", '{"a"'), (1, "x", "f", '{"a"'), (0, "x", None, ":1}"), (1, "x", None, ":2}")], [1, 2]),
+        ([(0, "x", "f", '{"a"'), (0, "y", "f", '{"a"'), (0, "x", None, ":1}"), (0, "y", None, ":2}")], [1, 2]),
+        ([(0, "x", None, ""), (0, None, "f", ONE), (1, "y", None, ""), (1, None, "f", TWO)], [1, 2]),
+        ([(0, "x", "f", '{"a"'), (0, "y", None, ":1}")], [1]),
+        ([(0, "x", "f", '{"a"'), (0, "y", "f", ":1}")], [1]),
+        ([(0, "x", "f", '{"a"'), (1, "x", None, ":1}")], [1]),
+        ([(0, "x", "f", '{"a"'), (1, None, None, ":1}")], [1]),
+        ([(0, "x", "f", ""), (1, None, None, ONE)], [1]),
+        ([(0, "x", "f", '{"a":'), (0, "y", None, "{}"), (0, "z", None, "}")], [{}]),
+        ([(None, None, "f", '{"a"'), (None, None, "f", ":1}"), (None, None, "f", "")], [1]),
+        ([(0, "x", "f", ONE), (1, "x", "f", ONE)], [1]),
+        ([(0, "x", "f", ONE), (0, None, None, '{"a": 1}')], [1]),
+        ([(0, "x", "f", ONE), (0, "y", None, "")], [1]),
+        ([(0, "x", "f", "{}"), (0, None, None, ONE)], [1]),
+    ],
+)
+def test_calls_survive_any_numbering(pieces, values):
+    with StandIn(sse(*(piece(text, *heading) for *heading, text in pieces), chunk("stop"))) as server:
+        reply = ask("openai", server, tools=TOOLS)
+    assert made(reply) == [("f", {"a": value}) for value in values]
+    ids = {call["id"] for call in reply.message["tool_calls"]}
+    assert len(ids) == len(values) and all(re.fullmatch(r"[xy]|[A-Za-z0-9]{9}", made_id) for made_id in ids)
+
+
 def test_openai_request_and_counts():
     usage = {"prompt_tokens": 10, "completion_tokens": 2, "prompt_tokens_details": {"cached_tokens": 6}}
     answer = sse(chunk(reasoning="hm"), chunk("stop", content="{}"), {"choices": [], "usage": usage})
@@ -54,6 +90,7 @@ def test_openai_request_and_counts():
     body = server.completions[-1]
     assert (reply.text, reply.reasoning, reply.tokens) == ("{}", "hm", Tokens(4, 6, 2))
     assert (body["max_completion_tokens"], body["tool_choice"], body["temperature"]) == (5, "none", 0)
+    assert body["reasoning_effort"] == "none"
     assert not {"max_tokens", "chat_template_kwargs"} & set(body)
     assert body["messages"][0] == {"role": "assistant", "content": "a"}
     assert [sent["response_format"]["json_schema"]["strict"] for sent in server.completions] == [True, False]
@@ -90,6 +127,35 @@ def test_ollama():
     assert body["options"] == {"num_ctx": 2048, "temperature": 0, "num_predict": 3}
     assert body["messages"][1]["tool_calls"][0]["function"]["arguments"] == {}
     assert body["messages"][2]["tool_name"] == "grep"
+
+
+@pytest.mark.parametrize(
+    ("architecture", "version", "think", "constraint"),
+    [
+        ("gptoss", "0.34.0", "low", "schema"),
+        ("qwen35", "0.31.1", False, None),
+        ("qwen35", "0.31.2", False, "schema"),
+        ("llama", "0.24.0", False, "schema"),
+    ],
+)
+def test_ollamas_thinking_models(architecture, version, think, constraint):
+    routes = {"/api/show": {"model_info": {"general.architecture": architecture}}, "/api/version": {"version": version}}
+    notices = []
+    with StandIn(Raw([{"message": {"content": "so"}, "done": True}]), routes=routes) as server:
+        backend = connect("ollama", base_url=server.url, notify=notices.append)
+        backend(ASK)
+    assert (server.completions[0]["think"], backend.capabilities.constraint) == (think, constraint)
+    assert ["0.31.2" in notice for notice in notices] == [True] * (constraint is None)
+
+
+@pytest.mark.parametrize(
+    ("ending", "added"), [("<|start|>assistant", "<|channel|>final<|message|>"), ("<|im_start|>assistant\n", "")]
+)
+def test_a_prefill_starts_inside_the_message(ending, added):
+    routes = {"/apply-template": {"prompt": ending}, "/completion": {"content": " x", "stop": True}}
+    with StandIn(routes=routes) as server:
+        assert ask("llama", server, prefill="Action:").text == "Action: x"
+    assert server.requests[-1].body["prompt"] == f"{ending}{added}Action:"
 
 
 def anthropic_stream(*events):

@@ -25,3 +25,17 @@ def test_a_broken_config_file_does_not_stop_the_other_checks():
     write_config("modle = 'x'")
     result = edge_agent("doctor")
     assert result.returncode == 1 and "Did you mean 'model'" in result.stdout and "xllamacpp" in result.stdout
+
+
+def test_it_loads_the_tools_that_are_named(tmp_path):
+    (tmp_path / "mine.py").write_text("from edge_agent import tool\n@tool\ndef greet(name: str): return name")
+    assert "Added: greet" in edge_agent("doctor", "--tools", str(tmp_path / "mine.py")).stdout
+    (tmp_path / "mine.py").write_text("import absent_package")
+    broken = edge_agent("doctor", "--tools", str(tmp_path / "mine.py"))
+    assert broken.returncode == 1 and "absent_package" in broken.stdout
+
+
+def test_a_model_that_the_server_lacks_is_a_problem():
+    with StandIn(model="there") as server:
+        result = edge_agent("doctor", "--backend", "vllm", "--base-url", server.url, "--model", "absent")
+    assert result.returncode == 1 and "no model 'absent'. Choose with --model from: there." in result.stdout

@@ -33,7 +33,7 @@ def connect(
         raise UsageError(f"The temperature must be between 0 and 2, not {temperature}.")
     if kind == "embedded" and base_url:
         raise UsageError("The embedded back end takes no base URL. Leave out one of the two.")
-    from .remote import Options
+    from .metadata import Options
 
     options = Options(model or None, temperature or 0, window, notify or Options.notify)
     if kind == "embedded" or not (kind or base_url):

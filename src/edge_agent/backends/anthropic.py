@@ -8,7 +8,8 @@ from ..errors import BackendError
 from ..events import Tokens
 from .base import Capabilities
 from .draft import Call, Draft, arguments_object, arguments_text
-from .remote import Options, Remote
+from .metadata import Options
+from .remote import Remote
 from .wire import Json, Server
 
 _BLOCKS = "_anthropic_blocks"  # a reply that holds thinking must go back exactly as it came

@@ -45,6 +45,9 @@ class Backend(ABC):
     def stream(self, request: Request) -> Generator[Waiting | Delta | Reply, None, None]:
         """Ends with one `Reply` or raises `BackendError`. Closing the generator stops the model."""
 
+    def check(self) -> None:  # noqa: B027
+        """Raises `BackendError` if it is plain, without asking for a reply, that none would come."""
+
     def close(self) -> None:  # noqa: B027
         """Releases connections and, for the embedded engine, the model."""
 

@@ -6,6 +6,7 @@ from ..common.messages import Message, Request
 from ..events import Tokens
 from .base import Waiting
 from .draft import Call, Draft, arguments_text
+from .streamed_calls import add_piece
 
 
 def chat_body(model: str, request: Request) -> dict[str, Any]:
@@ -22,6 +23,15 @@ def public(messages: list[Message]) -> list[Message]:
     return [{key: value for key, value in message.items() if not key.startswith("_")} for message in messages]
 
 
+def without_system_role(messages: list[Message]) -> list[Message]:
+    """For a chat template that has none: the system's text opens the first user message."""
+    system = [message["content"] for message in messages if message["role"] == "system"]
+    rest = [message for message in messages if message["role"] != "system"]
+    if rest and rest[0]["role"] == "user":
+        return [{**rest[0], "content": "\n\n".join([*system, rest[0]["content"]])}, *rest[1:]]
+    return [{"role": "user", "content": "\n\n".join(system)}, *rest]
+
+
 def read_chunk(chunk: dict[str, Any], draft: Draft) -> None:
     """Takes a streamed chunk or a whole response."""
     read_counts(chunk, draft)
@@ -31,8 +41,11 @@ def read_chunk(chunk: dict[str, Any], draft: Draft) -> None:
         draft.think(part.get("reasoning_content") or part.get("reasoning") or "")
         content = part.get("content") or part.get("refusal") or ""
         draft.write("".join(piece.get("text", "") for piece in content) if isinstance(content, list) else content)
-        for position, piece in enumerate(part.get("tool_calls") or []):
-            _read_call(piece, position if whole else piece.get("index"), draft)
+        for piece in part.get("tool_calls") or []:
+            if whole:
+                draft.calls.append(_call(piece))
+            else:
+                add_piece(draft, piece.get("index") or 0, _call(piece))
         reason = choice.get("finish_reason")
         if (reason or whole) and reason not in ("error", "abort"):
             draft.finish(truncated=reason in ("length", "content_filter"))
@@ -51,13 +64,6 @@ def read_counts(chunk: dict[str, Any], draft: Draft) -> None:
         draft.tokens = Tokens(int(usage["prompt_tokens"]) - cached, cached, int(usage.get("completion_tokens") or 0))
 
 
-def _read_call(piece: dict[str, Any], index: int | None, draft: Draft) -> None:
+def _call(piece: dict[str, Any]) -> Call:
     function = piece.get("function") or {}
-    identity, name = str(piece.get("id") or ""), str(function.get("name") or "")
-    call = draft.calls_by_index.get(index or 0)
-    # Some servers give no index, or the same one to every call.
-    if call is None or (identity and call.id and identity != call.id) or (index is None and name and not identity):
-        call = draft.calls_by_index[index or 0] = Call()
-        draft.calls.append(call)
-    call.id, call.name = call.id or identity, call.name or name
-    call.arguments += arguments_text(function.get("arguments"))
+    return Call(str(piece.get("id") or ""), str(function.get("name") or ""), arguments_text(function.get("arguments")))

@@ -1,5 +1,6 @@
 """From a kind or a URL to a back end, and the rule on where stored keys may go."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -7,10 +8,11 @@ from ..common.keys import stored_key
 from ..errors import UsageError
 from .anthropic import Anthropic
 from .base import Backend
+from .listing import choose_model, listed_models
 from .llama import Llama
+from .metadata import Options, dig, metadata
 from .ollama import Ollama
-from .openai_style import Nvidia, OpenAI, Unknown, Vllm, choose_model, listed_models
-from .remote import Options, dig, metadata
+from .openai_style import Nvidia, OpenAI, Unknown, Vllm
 from .wire import Json, Server
 
 
@@ -25,8 +27,8 @@ class _Provider:
 _Build = Callable[[Server, Options, list[Json]], Backend]
 
 PROVIDERS = {
-    "nvidia": _Provider(Nvidia, Nvidia.url, "NVIDIA_API_KEY", "meta/llama-3.1-8b-instruct"),
-    "openai": _Provider(OpenAI, "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-4.1-mini"),
+    "nvidia": _Provider(Nvidia, Nvidia.url, "NVIDIA_API_KEY", "nvidia/nemotron-3-super-120b-a12b"),
+    "openai": _Provider(OpenAI, "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-6-luna"),
     "anthropic": _Provider(Anthropic, "https://api.anthropic.com/v1", "ANTHROPIC_API_KEY", "claude-haiku-4-5"),
 }
 _LOCAL: dict[str, tuple[_Build, str]] = {
@@ -34,6 +36,7 @@ _LOCAL: dict[str, tuple[_Build, str]] = {
     "ollama": (Ollama, "http://127.0.0.1:11434/v1"),
     "vllm": (Vllm, "http://127.0.0.1:8000/v1"),
 }
+_OLLAMA_PATH = re.compile(r"(?<!/)/api(/chat|/generate)?$")
 
 
 def reach(kind: str | None, base_url: str | None, api_key: str | None, options: Options) -> Backend:
@@ -44,7 +47,12 @@ def reach(kind: str | None, base_url: str | None, api_key: str | None, options: 
         return _hosted(PROVIDERS[kind], base_url, api_key, options)
     build, usual_url = _LOCAL.get(kind or "", (None, ""))
     server = Server(base_url or usual_url, api_key)
-    listed = listed_models(server, options)
+    listed = [] if kind == "ollama" else listed_models(server, options)
+    # Ollama's manual gives its address with /api, where other programs have their OpenAI-style one.
+    if kind == "ollama" or (not (kind or listed) and _OLLAMA_PATH.search(server.root)):
+        beside = Server(_OLLAMA_PATH.sub("", server.root) + "/v1", api_key)
+        if kind or _recognise(beside, options, []) is Ollama:
+            return Ollama(beside, options, listed_models(beside, options))
     return (build or _recognise(server, options, listed))(server, options, listed)
 
 

@@ -1,11 +1,10 @@
 """A reply while it is being put together, whichever server it comes from."""
 
 import json
-import uuid
 from dataclasses import dataclass
 from typing import Any
 
-from ..common.messages import Message, Reply
+from ..common.messages import Message, Reply, new_call_id
 from ..events import Tokens
 from .base import Delta, Waiting
 
@@ -38,6 +37,10 @@ class Draft:
         self._held = ""  # may yet turn out to be the start of a stop string
         self._deltas: list[Delta] = []
         self._taken = 0
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self._deltas or self._held or self.calls)
 
     def write(self, text: str) -> None:
         if self.cut:
@@ -72,14 +75,10 @@ class Draft:
             self._deltas.append(Delta(self._prefill))
         text = "".join(delta.text for delta in self._deltas if not delta.reasoning)
         message: Message = {"role": "assistant", "content": text, **self.private}
-        if self.calls:
+        if calls := _distinct(self.calls):
             message["tool_calls"] = [
-                {
-                    "id": call.id or f"call_{uuid.uuid4().hex[:24]}",
-                    "type": "function",
-                    "function": {"name": call.name, "arguments": call.arguments or "{}"},
-                }
-                for call in self.calls
+                {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+                for call in calls
             ]
         reasoning = "".join(delta.text for delta in self._deltas if delta.reasoning)
         return Reply(message, self.tokens, self.truncated and not self.cut, reasoning)
@@ -92,6 +91,20 @@ class Draft:
             self._deltas.append(Delta(self._prefill))
         # JSON can spell half of a surrogate pair, which no terminal or file would take.
         self._deltas.append(Delta(delta.text.encode(errors="replace").decode(), delta.reasoning))
+
+
+def _distinct(calls: list[Call]) -> list[Call]:
+    """Each with an id of its own. What comes twice under one id is one call."""
+    kept: dict[str, Call] = {}
+    seen = set()
+    for call in calls:
+        arguments = call.arguments if call.arguments.strip() else "{}"
+        content = (call.id, call.name, json.dumps(arguments_object(arguments) or arguments, sort_keys=True))
+        if (call.name or call.arguments) and not (call.id and content in seen):
+            seen.add(content)
+            identity = call.id if call.id and call.id not in kept else new_call_id()
+            kept[identity] = Call(identity, call.name, arguments)
+    return list(kept.values())
 
 
 def arguments_text(arguments: Any) -> str:

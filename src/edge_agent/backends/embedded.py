@@ -18,9 +18,9 @@ from .base import Delta, Waiting
 from .engine import Engine
 from .failures import BrokenReply, Unreachable
 from .llama import TRANSCRIPT, Llama
+from .metadata import Options
 from .models import store
 from .prefixes import Prefixes
-from .remote import Options
 from .wire import Json, Server
 
 _DEFAULT_WINDOW = 4096

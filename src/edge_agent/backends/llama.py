@@ -9,8 +9,9 @@ from .base import Capabilities, Delta, Waiting
 from .chat_format import public, read_counts
 from .draft import Draft
 from .failures import BrokenReply
-from .openai_style import NO_THINKING, ChatServer, choose_model
-from .remote import Options, dig, metadata
+from .listing import Listing, choose_model
+from .metadata import Options, dig, metadata
+from .openai_style import NO_THINKING, ChatServer
 from .wire import Json, Server
 
 # The chat template that the embedded engine gives to a base model, and where such a model's turn ends.
@@ -19,6 +20,8 @@ TRANSCRIPT = (
     "{% if add_generation_prompt %}{{ 'Assistant:\\n' }}{% endif %}"
 )
 _NEXT_TURN = ("\n\nUser:", "\n\nSystem:", "\n\nAssistant:")
+# The template of gpt-oss stops inside the turn's header, where the model would name a channel.
+_OPEN_HEADER, _FINAL_CHANNEL = "<|start|>assistant", "<|channel|>final<|message|>"
 
 
 class Llama(ChatServer):
@@ -38,6 +41,7 @@ class Llama(ChatServer):
             native_tools=dig(props, "chat_template_caps", "supports_tools", of=bool),
         )
         super().__init__(server, options, model, capabilities)
+        self._listing = Listing(server, takes_any_name=not query)
         self._transcript = props.get("chat_template") == TRANSCRIPT
 
     def stream(self, request: Request) -> Generator[Waiting | Delta | Reply, None, None]:
@@ -48,7 +52,7 @@ class Llama(ChatServer):
         prompt = self._server.ask(f"{self._server.root}/apply-template", body).get("prompt")
         if not isinstance(prompt, str):
             raise BrokenReply(f"{self._server.root} did not apply its chat template. See the server's log.")
-        return prompt
+        return prompt + _FINAL_CHANNEL * prompt.endswith(_OPEN_HEADER)
 
     def _prepare(self, request: Request) -> tuple[str, Json]:
         if request.tools or not (self.capabilities.prefill and (request.prefill or request.grammar)):

@@ -1,17 +1,20 @@
 """Ollama, by its native API: the OpenAI-style one cannot set the window, and drops messages that do not fit."""
 
 import re
+from dataclasses import replace
 
 from ..common.messages import Message, Request
 from ..errors import BackendError
 from ..events import Tokens
 from .base import Capabilities
 from .draft import Call, Draft, arguments_object, arguments_text
-from .openai_style import choose_model
-from .remote import Options, Remote, dig, metadata
+from .listing import Listing, choose_model
+from .metadata import Options, dig, metadata
+from .remote import Remote
 from .wire import Json, Server
 
 _DEFAULT_WINDOW = 8192
+_KEEPS_FORMAT_SINCE = (0, 31, 2)
 
 
 class Ollama(Remote):
@@ -33,7 +36,18 @@ class Ollama(Remote):
         window = window or (int(modelfile[1]) if modelfile else _DEFAULT_WINDOW)
         abilities = dig(shown, "capabilities", of=list)
         tools = "tools" in abilities if abilities else None
-        super().__init__(server, options, model, Capabilities(min(window, longest or window), "schema", False, tools))
+        parser = re.search(r"^PARSER (\S+)", dig(shown, "modelfile", of=str) or "", re.MULTILINE)
+        family = f"{model} {architecture} {parser and parser[1]}".lower()
+        # gpt-oss cannot stop thinking: told to, and given a format, it replies with nothing.
+        self._think = "low" if re.search(r"gpt-?oss|harmony", family) else False
+        can = Capabilities(min(window, longest or window), "schema", False, tools)
+        if re.search(r"qwen3\.?5", family) and (version := _version(server, options)) < _KEEPS_FORMAT_SINCE:
+            # It applies the format only after thinking, which takes a small machine minutes for each step.
+            can = replace(can, constraint=None)
+            old, new = (".".join(map(str, numbers)) for numbers in (version, _KEEPS_FORMAT_SINCE))
+            options.notify(f"Ollama {old} cannot hold {model} to a format, so steps may fail. Get {new} or later.")
+        super().__init__(server, options, model, can)
+        self._listing = Listing(server, how_to_fetch="Fetch it with `ollama pull {}`.")
 
     def _prepare(self, request: Request) -> tuple[str, Json]:
         settings: Json = {"num_ctx": self.capabilities.window, "temperature": self._options.temperature}
@@ -42,7 +56,7 @@ class Ollama(Remote):
         if request.max_tokens:
             settings["num_predict"] = request.max_tokens
         body: Json = {"model": self.model, "messages": _messages(request.messages), "options": settings}
-        body |= {"stream": True, "think": False, "truncate": False, "shift": False}
+        body |= {"stream": True, "think": self._think, "truncate": False, "shift": False}
         if request.tools and request.tools_allowed:  # there is no tool_choice
             body["tools"] = request.tools
         if request.json_schema is not None:
@@ -59,6 +73,13 @@ class Ollama(Remote):
         if event.get("done"):
             draft.tokens = Tokens(int(event.get("prompt_eval_count") or 0), 0, int(event.get("eval_count") or 0))
             draft.finish(truncated=event.get("done_reason") == "length")
+
+
+def _version(server: Server, options: Options) -> tuple[int, ...]:
+    """One that does not say, or was built from source as 0.0.0, counts as current."""
+    text = dig(metadata(server, f"{server.root}/api/version", options), "version", of=str) or ""
+    numbers = tuple(map(int, re.findall(r"\d{1,9}", text)[:3]))
+    return numbers if any(numbers) else _KEEPS_FORMAT_SINCE
 
 
 def _messages(messages: list[Message]) -> list[Json]:

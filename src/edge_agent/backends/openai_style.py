@@ -6,31 +6,19 @@ from ..common.messages import Request
 from .base import Capabilities
 from .chat_format import chat_body, read_chunk
 from .draft import Draft
-from .remote import Options, Remote, dig, metadata
+from .listing import choose_model
+from .metadata import Options, dig
+from .remote import Remote
 from .wire import Json, Server
 
 NO_THINKING = {"chat_template_kwargs": {"enable_thinking": False}}
 _MOST_STOPS = 4
 
 
-def listed_models(server: Server, options: Options) -> list[Json]:
-    entries = dig(metadata(server, f"{server.api}/models", options), "data", of=list) or []
-    return [entry for entry in entries if dig(entry, "id", of=str)]
-
-
-def choose_model(listed: list[Json], options: Options, default: str = "default") -> Json:
-    """The listing's entry for the model that was asked for, else for the first one that can chat."""
-    if options.model:
-        return next((entry for entry in listed if entry["id"] == options.model), {"id": options.model})
-    usable = [entry for entry in listed if "embed" not in entry["id"].lower()]
-    if len(usable) > 1:
-        options.notify(f"Using {usable[0]['id']!r}, the first of {len(usable)} models; --model chooses another.")
-    return usable[0] if usable else {"id": default}
-
-
 class ChatServer(Remote):
     optional: ClassVar[dict[str, str]] = {
-        **{field: field for field in ("stop", "temperature", "stream_options", "chat_template_kwargs")},
+        **{field: field for field in ("stop", "temperature", "stream_options", "reasoning_effort")},
+        "chat_template_kwargs": "chat_template(_kwargs)?",
         "max_tokens": "max_completion_tokens|max_tokens' is not supported",
         "max_completion_tokens": "max_completion_tokens",
         "response_format": "response_format",
@@ -99,6 +87,8 @@ class OpenAI(ChatServer):
     def _extend(self, body: Json, request: Request) -> None:
         if request.max_tokens:
             body["max_completion_tokens"] = body.pop("max_tokens")
+        if request.tools:  # current models take function tools here only so; older ones refuse it, and it is dropped
+            body["reasoning_effort"] = "none"
 
 
 class Nvidia(ChatServer):

@@ -19,7 +19,7 @@ from urllib.parse import quote
 import httpx2
 
 from ..errors import BackendError, UsageError
-from .failures import BrokenReply, Unreachable, failure, one_line
+from .failures import CHECK_THE_URL, BrokenReply, Unreachable, failure, one_line
 
 Json = dict[str, Any]
 
@@ -53,9 +53,9 @@ class Server:
         self.key = (key or "").strip() or None
         if self.key and not (self.key.isascii() and self.key.isprintable()):
             raise UsageError("The API key holds a line break or a character outside ASCII. Copy it again.")
-        self.api = str(url).rstrip("/") + ("" if url.path.strip("/") else "/v1")
+        self.api = str(url).rstrip("/").removesuffix("/chat/completions") + ("" if url.path.strip("/") else "/v1")
         self.root = self.api.removesuffix("/v1")
-        self.private = _is_private(url.host)
+        self.private = is_private(url.host)
         self.headers = {"Authorization": f"Bearer {self.key}"} if self.key else {}
         self.pending_url: str | None = None  # where a reply that was put off with HTTP 202 is asked for
 
@@ -65,7 +65,7 @@ class Server:
             for event in events:
                 if event is not None:
                     return event
-        raise BrokenReply(f"{self.root} sent an empty answer.")
+        raise BrokenReply(f"{self.root} sent an empty answer. {CHECK_THE_URL}")
 
     def events(self, url: str, body: Json | None, patience: float | None = None) -> Generator[Json | None, None, None]:
         """The response's objects, with a None for every short silence. Closing the generator hangs up."""
@@ -130,7 +130,7 @@ class _Exchange:
         except BackendError as error:
             self.inbox.put(error)
         except Exception as error:  # whatever it is, the caller must not be left waiting
-            self.inbox.put(BrokenReply(f"The reply from {server.root} broke off ({self._cause(error)})."))
+            self.inbox.put(BrokenReply(f"The reply from {server.root} broke off ({self._cause(error)}). See its log."))
 
     def _cause(self, error: Exception) -> str:
         return one_line(str(error), self._server.key).rstrip(".") or type(error).__name__
@@ -169,7 +169,7 @@ class _Exchange:
         line, size = bytearray(), 0
         for chunk in response.iter_bytes():
             if (size := size + len(chunk)) > LARGEST_RESPONSE:
-                raise BackendError(f"{self._server.root} sent more than {LARGEST_RESPONSE // 10**6} MB in one reply.")
+                raise BackendError(f"{self._server.root} sent more than {LARGEST_RESPONSE // 10**6} MB. See its log.")
             *ends, start = chunk.split(b"\n")
             for end in ends:
                 yield bytes(line + end)
@@ -197,7 +197,7 @@ class _Exchange:
                 yield event
             elif data:
                 sample = one_line(data.decode(errors="replace"), self._server.key)[:80]
-                raise BrokenReply(f"{self._server.root} sent something other than a model's reply: {sample!r}.")
+                raise BrokenReply(f"{self._server.root} sent {sample!r}, which is no model's reply. {CHECK_THE_URL}")
 
 
 def _parsed(data: bytes) -> Json | None:
@@ -208,7 +208,8 @@ def _parsed(data: bytes) -> Json | None:
     return value if isinstance(value, dict) else None
 
 
-def _is_private(host: str) -> bool:
+def is_private(host: str) -> bool:
+    """Whether it is this machine or on its network, and so is reached without a proxy."""
     try:
         return not ipaddress.ip_address(host).is_global
     except ValueError:

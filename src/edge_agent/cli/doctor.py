@@ -25,7 +25,7 @@ from ..errors import EdgeAgentError
 from ..tools.spec import spec_of
 from ..tools.workspace import Workspace
 from .main import FAILED
-from .options import backend_options, chosen_settings
+from .options import backend_options, chosen_settings, tool_options
 from .terminal import notify, printable, styled
 
 Findings = Iterator[tuple[Literal["ok", "note", "problem"], str]]
@@ -42,8 +42,9 @@ print(json.dumps([version("xllamacpp"), gpus]))"""
 
 @click.command()
 @backend_options
+@tool_options
 def doctor(**_flags: Any) -> int:
-    """Check the engine, models, servers, keys and sandbox."""
+    """Check the engine, models, servers, tools, keys and sandbox."""
     sound = _report("config", _config)
     checks = {"engine": _engine, "models": _models, "keys": _keys, "sandbox": _sandbox, "run log": _run_log}
     if sound:  # these rest on the config file
@@ -150,6 +151,7 @@ def _servers() -> Findings:
 
 def _server(settings: Settings) -> Findings:
     with closing(build_backend(settings, notify)) as backend:
+        backend.check()
         can = backend.capabilities
     grammar = {"grammar": "yes", "schema": "JSON Schema only", None: "no"}[can.constraint]
     native = {True: "yes", False: "no", None: "unknown"}[can.native_tools]

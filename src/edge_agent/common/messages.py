@@ -1,11 +1,16 @@
 """What a protocol and a back end hand each other."""
 
+import secrets
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..events import Tokens
 
 Message = dict[str, Any]  # OpenAI style
+
+
+def new_call_id() -> str:
+    return secrets.token_hex(5)[:9]  # Mistral's templates insist on nine letters or digits
 
 
 @dataclass(frozen=True)

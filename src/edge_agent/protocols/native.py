@@ -1,11 +1,10 @@
 """The native protocol: tools as schemas, calls as `tool_calls`, any number to a reply."""
 
 import json
-import secrets
 from collections.abc import Sequence
 from typing import Any
 
-from ..common.messages import Message, Reply, Request
+from ..common.messages import Message, Reply, Request, new_call_id
 from .base import Protocol, Tool, ToolCall
 from .parsing import Answer, Call, parse_arguments, parse_reply, strip_reasoning
 
@@ -29,7 +28,7 @@ class NativeProtocol(Protocol):
             # A server that fails to parse its model's call passes it on as text.
             step = parse_reply(text)
             if isinstance(step, Call) and any(spec.name == step.name for spec in tools):
-                return [ToolCall(step.name, step.args, step.thought, _new_id())]
+                return [ToolCall(step.name, step.args, step.thought, new_call_id())]
         return Answer(text) if text and not text.startswith("<tool_call>") else None
 
     def call_message(self, calls: Sequence[ToolCall], reply: Reply | None = None) -> Message:
@@ -55,14 +54,12 @@ class NativeProtocol(Protocol):
 def _read_call(call: dict[str, Any], thought: str) -> ToolCall:
     function = call.get("function") or {}
     given = function.get("arguments") or {}
+    if isinstance(given, str) and given.strip() in ("", "null"):  # how servers write "no arguments"
+        given = {}
     args = given if isinstance(given, dict) else parse_arguments(str(given))
     fault = "the arguments were not a whole JSON object, so nothing was run." if args is None else None
-    return ToolCall(str(function.get("name") or ""), args or {}, thought, call.get("id") or _new_id(), fault)
+    return ToolCall(str(function.get("name") or ""), args or {}, thought, call.get("id") or new_call_id(), fault)
 
 
 def _function(call: ToolCall) -> dict[str, str]:
     return {"name": call.name, "arguments": json.dumps(call.args, ensure_ascii=False)}
-
-
-def _new_id() -> str:
-    return secrets.token_hex(5)[:9]  # Mistral's templates insist on nine characters
