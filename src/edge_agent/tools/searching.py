@@ -11,8 +11,9 @@ from functools import cache
 from itertools import islice, product
 
 from ..errors import ToolError
+from .documents import is_document, scanned_pages
 from .limits import BODY_CHARS, MAX_HIT_CHARS, MAX_PATTERN_CHARS, MAX_SEARCH_SECONDS, MAX_TREE_FILES
-from .reading import BOM, decode, ends_lines_with_cr
+from .reading import BOM, KEY_BYTES, as_document, decode, ends_lines_with_cr, masked_slice
 from .secrets import HEAD_BYTES
 from .workspace import Workspace
 
@@ -39,11 +40,22 @@ def grep(workspace: Workspace, pattern: str, path: str, is_regex: bool) -> str:
     elif (target := workspace.existing(path)).is_dir():
         paths = _bounded(workspace.files(target), deadline)
     else:
-        workspace.open_text(path).close()  # says why, if it cannot be searched
+        if as_document(workspace, path) is None:  # each says why, if it cannot be searched
+            workspace.open_text(path).close()
         paths = [workspace.relative(target)]
-    hits = (hit for file in paths for hit in _hits(workspace, file, find, deadline))
+    unsearched: list[str] = []
+    hits = (
+        hit
+        for file in paths
+        for hit in (
+            _document_hits(workspace, file, find, unsearched)
+            if is_document(file)
+            else _hits(workspace, file, find, deadline)
+        )
+    )
     hint = " For a regex, set is_regex." if not is_regex and re.search(r"\.\*|\\[wdsb]|\||^\^", pattern) else ""
-    return _listing(hits, "Narrow the pattern or the path.") or f"No matches for {pattern!r}.{hint}"
+    listing = _listing(hits, "Narrow the pattern or the path.") or f"No matches for {pattern!r}.{hint}"
+    return listing + f"\n[Not searched: {' '.join(unsearched)[:200]}]" * bool(unsearched)
 
 
 def search_files(workspace: Workspace, glob: str, folder: str) -> str:
@@ -94,7 +106,22 @@ def hit_text(block: bytes, position: int) -> str:
         return decode(block[start:end])
     first = max(start, position - MAX_HIT_CHARS // 3)
     last = min(end, first + MAX_HIT_CHARS)
-    return "…" * (first > start) + decode(block[first:last]) + "…" * (last < end)
+    near = max(start, first - KEY_BYTES)
+    shown = masked_slice(block[near : min(end, last + KEY_BYTES)], first - near, last - near)
+    return "…" * (first > start) + shown + "…" * (last < end)
+
+
+def _document_hits(workspace: Workspace, path: str, find: Finder, unsearched: list[str]) -> Iterator[str]:
+    try:
+        lines = as_document(workspace, path) or []
+    except ToolError as error:
+        unsearched.append(str(error))
+        return
+    if scans := scanned_pages(lines):
+        unsearched.append(f"{path} has only a picture on {', '.join(scans)}.")
+    for number, (label, text) in enumerate(lines, 1):
+        if (position := find(data := text.encode(), 0)) >= 0:
+            yield f"{path}:{number}: {f'[{label}] ' if label else ''}{hit_text(data, position)}"
 
 
 def _hits(workspace: Workspace, path: str, find: Finder, deadline: float) -> Iterator[str]:
