@@ -1,0 +1,115 @@
+"""What a model reads about a table. Values are masked here, and only then cut."""
+
+import stat
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+from ...common.keys import redact, redact_data
+from ...errors import ToolError
+from ..apart import OverLimit, call_apart
+from ..documents import is_document
+from ..workspace import Workspace
+from . import engine
+from .sources import is_binary_table
+from .sql import quoted
+
+MAX_QUERY_SECONDS = 60
+MAX_SQL_CHARS = 10_000
+_RESULT_CHARS = 2500
+_CELL_CHARS = 300
+_ERROR_CHARS = 400
+_COLUMNS_SHOWN = 40
+
+
+def query(workspace: Workspace, path: str, sql: str) -> str:
+    """The result of one SELECT, in which the file is the table `data`."""
+    if len(sql) > MAX_SQL_CHARS:
+        raise ToolError(f"the query has over {MAX_SQL_CHARS:,} characters. Write a shorter one.")
+    result = redact_data(_ask(engine.run, _real(workspace, path), sql, path))
+    notes = [_cut(note, _ERROR_CHARS) for note in result["notes"]]
+    if "error" in result:
+        raise ToolError(" ".join([_cut(result["error"], _ERROR_CHARS), *notes, f"Columns: {_typed(result)}."]))
+    rows = result["rows"]
+    if result["nothing"]:
+        zero = f"{_row(result['names'])}\n{_row(rows[0])}\n" if rows and any(rows[0]) else ""
+        return "\n".join([f"{zero}No row matched.", *_values(result, _ERROR_CHARS), *notes])
+    lines, room = [_cut(_row(result["names"]), _RESULT_CHARS // 2)], _RESULT_CHARS
+    for row in rows:
+        if (room := room - len(lines[-1])) <= 0:
+            break
+        lines.append(_cut(_row(row), _RESULT_CHARS // 2))
+    if len(lines) - 1 < result["count"]:
+        count = f"over {engine.COUNTED_ROWS}" if result["count"] > engine.COUNTED_ROWS else result["count"]
+        lines.append(f"[The first {len(lines) - 1} of {count} rows. Narrow it with WHERE, or use COUNT or SUM.]")
+    return "\n".join(lines + notes)
+
+
+def describe(workspace: Workspace, path: str) -> str:
+    """The columns with their types, three rows, and the values of text columns that have few."""
+    table = _overview(workspace, path)
+    count = "" if table["count"] is None else f" ({table['count']} row{'s' * (table['count'] != 1)})"
+    lines = [f"Table data{count}: {_typed(table)}"]
+    lines += [_cut(_row(row, 30 if len(row) > 6 else 100), 160) for row in table["rows"]]
+    return "\n".join([*lines, *_values(table, 240), *(_cut(note, 240) for note in table["notes"][:3])])
+
+
+def columns(workspace: Workspace, path: str) -> list[str]:
+    return [name for name, _ in _overview(workspace, path)["columns"]]
+
+
+def _overview(workspace: Workspace, path: str) -> Any:
+    real = _real(workspace, path)
+    status = workspace.existing(path).stat()
+    return redact_data(_remembered(real, path, (status.st_ino, status.st_size, status.st_ctime_ns)))
+
+
+@lru_cache(maxsize=64)
+def _remembered(real: str, path: str, _version: object) -> Any:
+    return _ask(engine.overview, real, path)
+
+
+def _real(workspace: Workspace, path: str) -> str:
+    real = workspace.existing(path)
+    if real.is_dir():
+        raise ToolError(f"{path!r} is a folder. Give one file as path.")
+    if not is_binary_table(real.name) or not stat.S_ISREG(real.stat().st_mode):
+        if is_document(real.name):
+            raise ToolError(f"{path!r} is not a table. Use read_file or grep.")
+        workspace.open_text(path).close()  # says why, if it is not text or holds a private key
+    return str(real)
+
+
+def _ask(function: Callable[..., Any], *arguments: str) -> Any:
+    import tempfile
+
+    with tempfile.TemporaryDirectory(prefix="edge-agent-") as scratch:  # ours, since the child may be killed
+        try:
+            return call_apart(function, scratch, *arguments, seconds=MAX_QUERY_SECONDS)
+        except OverLimit as limit:
+            raise ToolError(f"that takes {limit}. Write a simpler query, or use a smaller file.") from None
+        except ToolError as error:
+            raise ToolError(_cut(redact(str(error)), _ERROR_CHARS)) from None
+
+
+def _typed(table: Any) -> str:
+    shown = [f"{_cut(quoted(name), 80)} {_cut(kind, 80)}" for name, kind in table["columns"][:_COLUMNS_SHOWN]]
+    left = len(table["columns"]) - len(shown)
+    return ", ".join(shown) + f" and {left} more (see DESCRIBE data)" * (left > 0)
+
+
+def _values(table: Any, room: int) -> list[str]:
+    lines = []
+    for name, values in table["values"]:
+        if len(line := f"{quoted(name)}: {values}") <= room:
+            lines.append(line)
+            room -= len(line)
+    return lines
+
+
+def _row(cells: list[str | None], width: int = _CELL_CHARS) -> str:
+    return " | ".join("NULL" if cell is None else _cut(" ".join(cell.splitlines()), width) for cell in cells)
+
+
+def _cut(text: str, width: int) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"

@@ -1,0 +1,136 @@
+"""DuckDB, able to see one file and nothing else. This runs in a child process."""
+
+import datetime
+import decimal
+import glob
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import Any
+
+from ...errors import ToolError
+from .advice import advice_for, reading_failure
+from .sources import Source, load
+from .sql import MACROS, forgiving, identifier, literal, mentions
+
+COUNTED_ROWS = 10_000
+_SHOWN_ROWS = 50
+_CELL_CHARS = 10_000  # far more than is shown, so that a key is whole when it is masked
+_SAMPLE_ROWS = 20_000
+_FEW_VALUES = 12
+_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+    "memory_limit": "400MB",
+    "temp_directory": "",
+    "threads": 2,
+}
+_TYPE_NAMES = {"VARCHAR": "TEXT", "BIGINT": "INT", "DOUBLE": "REAL"}
+
+
+def run(scratch: str, real: str, sql: str, path: str) -> dict[str, Any]:
+    import duckdb
+
+    with _opened(scratch, real, path, sql) as source:
+        database, columns = source.database, _columns(source)
+        sql = forgiving(sql, source.columns(), source.tables, path)
+        used = [name for name, _ in columns if mentions(sql, name)]
+        doubts = [doubt for name, doubt in source.doubts.items() if mentions(sql, name)]
+        result = {"columns": columns, "notes": source.notes + doubts}
+        try:
+            statements = database.extract_statements(sql)
+            if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
+                return result | {"error": "query only reads. Give one SELECT, such as SELECT COUNT(*) FROM data."}
+            names = [column[0] for column in database.execute(sql).description]
+            rows = database.fetchmany(_SHOWN_ROWS)
+            count = len(rows)
+            while count <= COUNTED_ROWS and (more := database.fetchmany(_SHOWN_ROWS)):
+                count += len(more)
+        except duckdb.Error as error:
+            return result | {"error": advice_for(str(error), sql, dict(columns), source.tables)}
+        nothing = not rows or (count == 1 and all(map(_is_nothing, names, rows[0])))
+        values = _values(source, used, everything=True) if nothing else []
+        return result | {"names": names, "rows": _texts(rows), "count": count, "nothing": nothing, "values": values}
+
+
+def overview(scratch: str, real: str, path: str) -> dict[str, Any]:
+    with _opened(scratch, real, path, None) as source:
+        database, columns = source.database, _columns(source)
+        return {
+            "columns": columns,
+            "count": database.execute("SELECT count(*) FROM data").fetchone()[0] if source.cheap else None,
+            "rows": _texts(database.execute("FROM data LIMIT 3").fetchall()),
+            "values": _values(source, [name for name, _ in columns], everything=False),
+            "notes": [*source.notes, *source.doubts.values()],
+        }
+
+
+@contextmanager
+def _opened(scratch: str, real: str, path: str, sql: str | None) -> Iterator[Source]:
+    import duckdb
+
+    with closing(duckdb.connect(config=_SETTINGS)) as database:
+        database.execute(
+            f"SET allowed_paths = [{literal(real)}, {literal(glob.escape(real))}];"
+            f"SET allowed_directories = [{literal(scratch)}]; SET enable_external_access = false;"
+        )
+        source = Source(database, real, scratch, sql)
+        try:
+            try:
+                load(source)
+            except ToolError as error:
+                raise ToolError(f"{path!r} cannot be read as a table: {error}") from None
+            database.execute(f"{MACROS}; SET default_collation = 'nocase'; SET lock_configuration = true")
+            yield source
+        except duckdb.Error as error:
+            raise ToolError(f"{path!r} cannot be read as a table: {reading_failure(str(error))}") from None
+
+
+def _columns(source: Source) -> list[tuple[str, str]]:
+    described = source.database.execute("DESCRIBE data").fetchall()
+    return [(name, _TYPE_NAMES.get(kind, kind)) for name, kind, *_ in described]
+
+
+def _values(source: Source, names: list[str], *, everything: bool) -> list[tuple[str, str]]:
+    """What the columns hold: all values of one that has few, and the range of dates."""
+    found = []
+    kinds = dict(_columns(source))
+    for name in names[:40]:
+        column = identifier(name)
+        if kinds[name] == "TEXT":
+            counted = source.database.execute(
+                f"SELECT {column}, count(*) FROM (FROM data LIMIT {_SAMPLE_ROWS}) WHERE {column} IS NOT NULL"
+                f" GROUP BY 1 ORDER BY 2 DESC, 1 LIMIT {_FEW_VALUES + 1}"
+            ).fetchall()
+            few = len(counted) <= _FEW_VALUES
+            if counted and (everything or (few and (counted[0][1] > 1 or len(counted) > 3))):
+                whole = (
+                    few
+                    and source.cheap
+                    and not source.database.execute(f"SELECT 1 FROM data LIMIT 1 OFFSET {_SAMPLE_ROWS}").fetchall()
+                )
+                shown = ", ".join(literal(value[:_CELL_CHARS]) for value, _ in counted[: _FEW_VALUES if few else 5])
+                found.append((name, shown + ", …" * (not whole)))
+        elif source.cheap and re.match("DATE$|TIMESTAMP$", kinds[name]):
+            first, last = source.database.execute(f"SELECT min({column}), max({column}) FROM data").fetchone()
+            found.append((name, f"{first} to {last}"))
+    return found
+
+
+def _is_nothing(name: str, value: Any) -> bool:
+    return value is None or (value == 0 and name.startswith("count"))
+
+
+def _texts(rows: list[tuple[Any, ...]]) -> list[list[str | None]]:
+    return [[None if value is None else _text(value)[:_CELL_CHARS] for value in row] for row in rows]
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, float):  # without the noise that adding leaves in the last digits
+        return f"{value:.15g}" if abs(value) >= 1e10 else f"{value:.12g}"
+    if isinstance(value, decimal.Decimal):
+        return f"{value:f}"
+    if isinstance(value, datetime.datetime) and value.time() == datetime.time():
+        return str(value.date())
+    return str(value)

@@ -1,0 +1,47 @@
+"""A log as a table: each line, its number, and the fields that many of its lines have."""
+
+import re
+from collections import Counter
+
+from .sql import identifier, literal
+
+# These run in Python and in RE2. The name, the pattern, and the SQL that types what it captured.
+_REQUEST = r'"[A-Z]+ \S+[^"]*" '
+_FIELDS = [
+    ("time", r"(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)", "TRY_CAST({} AS TIMESTAMP)"),
+    ("time", r"\[(\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d)", "try_strptime({}, '%d/%b/%Y:%H:%M:%S')"),
+    ("level", r"\b(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)\b", "{}"),
+    ("ip", r"^(\S+) .*" + _REQUEST, "{}"),  # the common log format of web servers
+    ("method", r'"([A-Z]+) \S+[^"]*" \d{3} ', "{}"),
+    ("path", r'"[A-Z]+ (\S+)[^"]*" \d{3} ', "{}"),
+    ("status", _REQUEST + r"(\d{3}) ", "TRY_CAST({} AS BIGINT)"),
+    ("bytes", _REQUEST + r"\d{3} (\d+)", "TRY_CAST({} AS BIGINT)"),
+]
+_PAIR = r'(?:^|\s)({})=("[^"]*"|[^\s,;]+)'
+_SHARE = 0.2  # of the lines; those of a traceback have no fields
+_MAX_PAIRS = 12
+
+
+def select(file: str, sample: list[str]) -> str:
+    sample = [line[:2000] for line in sample]
+    fields = {"line_number": "line_number", "line": "line"}
+    pairs = [pair for line in sample for pair in re.findall(_PAIR.format(r"[A-Za-z_]\w*"), line)]
+    for name, pattern, typed in _FIELDS:
+        if sum(bool(re.search(pattern, line)) for line in sample) >= _SHARE * len(sample):
+            fields.setdefault(name, typed.format(_captured(pattern, 1)))
+    for key, count in Counter(key for key, _ in pairs).most_common(_MAX_PAIRS):
+        if count >= _SHARE * len(sample):
+            value = f"trim({_captured(_PAIR.format(key), 2)}, '\"')"
+            if all(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", text) for name, text in pairs if name == key):
+                value = f"TRY_CAST({value} AS DOUBLE)"
+            fields.setdefault(key.lower(), value)
+    options = "auto_detect = false, header = false, delim = chr(31), quote = '', escape = '', strict_mode = false"
+    lines = f"read_csv({file}, columns = {{'line': 'VARCHAR'}}, hive_partitioning = false, {options})"
+    columns = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in fields.items())
+    return (
+        f"SELECT {columns} FROM (SELECT row_number() OVER () AS line_number, coalesce(line, '') AS line FROM {lines})"
+    )
+
+
+def _captured(pattern: str, group: int) -> str:
+    return f"nullif(regexp_extract(line, {literal(pattern)}, {group}), '')"
