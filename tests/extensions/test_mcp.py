@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from support import mcp_server
+from support import mcp_server, odd_mcp_server
 from support.command_line import DONE, action, at, edge_agent, write_config
 from support.standin import StandIn, error
 
@@ -17,6 +17,7 @@ from edge_agent.app.settings import Settings
 from edge_agent.backends.function import TextFunction
 
 STDIO = shlex.join([sys.executable, mcp_server.__file__])
+ODD = shlex.join([sys.executable, odd_mcp_server.__file__])
 
 
 def tools(approve=None, **settings):
@@ -77,6 +78,56 @@ def test_a_server_over_http_gets_its_key_and_is_reached_again_after_a_restart(mo
 def test_a_refused_key_is_reported_with_its_status():
     with StandIn(routes={"/mcp": error(401, "no")}) as server, pytest.raises(EdgeAgentError, match="HTTP 401"):
         tools(mcp=(f"{server.root}/mcp",))
+
+
+@pytest.mark.parametrize("variable", ["HTTP_PROXY", "ALL_PROXY"])
+def test_a_loopback_server_is_reached_without_the_proxy(monkeypatch, variable):
+    for name in ("NO_PROXY", "no_proxy", variable.lower()):
+        monkeypatch.delenv(name, raising=False)
+    with StandIn(routes={"/mcp": error(401, "no")}) as server, StandIn() as proxy:
+        monkeypatch.setenv(variable, proxy.root)
+        with pytest.raises(EdgeAgentError, match="HTTP 401"):
+            tools(mcp=(f"{server.root}/mcp",))
+    assert server.requests and not proxy.requests
+
+
+def test_a_faulty_tool_is_mended_or_left_out_and_the_rest_work():
+    table = tools(mcp=(ODD,))
+    assert added(table) == list(odd_mcp_server.SCHEMAS)
+    for name in ("unknown_type", "dangling", "null_properties", "untyped", "no_schema"):
+        assert table.dispatch(name, {"a": "x"}) == '{"a": "x"}'
+    assert table.dispatch("unknown_type", {"n": "x"}).startswith("ERROR")
+    assert json.loads(table.dispatch("letters", {"word": "Åse"})) == {"word": "Åse"}
+    assert "does not match" in table.dispatch("letters", {"word": "r2"})
+
+
+def test_each_fault_of_an_offered_tool_is_told_once():
+    with StandIn(DONE) as server:
+        result = edge_agent("run", "Why?", "--mcp", ODD, "--mcp-allow", "sound,dangling,wordless", *at(server))
+    told = [line for line in result.stderr.splitlines() if "MCP server" in line]
+    assert result.returncode == 0 and len(told) == 2
+    assert "dangling" in told[0] and "mended" in told[0] and "wordless" in told[1] and "left out" in told[1]
+
+
+@pytest.mark.parametrize(
+    ("texts", "data", "added_line"),
+    [
+        (["1 found"], {"hits": ["é"]}, ['{"hits": ["é"]}']),
+        ([], {"result": []}, ['{"result": []}']),
+        (["1 found", '{ "b": 2, "a": 1 }'], {"a": 1, "b": 2}, []),
+        (['Found: {"a": 1}'], {"a": 1}, []),
+        (["42"], {"result": "42"}, []),
+        (["1", "2"], {"result": [1, 2]}, []),
+    ],
+)
+def test_structured_data_is_shown_once(texts, data, added_line):
+    result = {"content": [{"type": "text", "text": text} for text in texts], "structuredContent": data}
+    assert tools(mcp=(ODD,)).dispatch("sound", {"reply": {"result": result}}) == "\n".join(texts + added_line)
+
+
+def test_a_servers_own_error_is_not_taken_for_a_lost_connection():
+    reply = {"error": {"code": -32000, "message": "no such page"}}
+    assert "refused: no such page" in tools(mcp=(ODD,)).dispatch("sound", {"reply": reply})
 
 
 def test_many_tools_need_an_allow_list():

@@ -22,9 +22,6 @@ _HOLD_UNNAMED = {
 
 def check(schema: Any, what: str) -> None:
     """Refuses a schema that is invalid, too deep or refers outside itself."""
-    from jsonschema import Draft202012Validator, SchemaError
-    from jsonschema.validators import validator_for
-
     if not isinstance(schema, dict):
         raise UsageError(f"{what} must be a JSON Schema object.")
     level: list[Any] = [schema]
@@ -36,25 +33,41 @@ def check(schema: Any, what: str) -> None:
         level = [child for container in containers for child in container if isinstance(child, dict | list)]
     if level:
         raise UsageError(f"{what} is nested more than {MAX_SCHEMA_DEPTH} levels deep. Flatten it.")
-    try:
-        validator_for(schema, default=Draft202012Validator).check_schema(schema)
-    except SchemaError as error:
-        raise UsageError(f"{what} is not a valid JSON Schema: {error.json_path}: {error.message}") from None
+    from .validation import fault_of
+
+    if fault := fault_of(schema):
+        raise UsageError(f"{what} is not a valid JSON Schema: {fault}")
+
+
+def valid_part(root: Schema) -> Schema:
+    """Without the keywords that are invalid or refer to nothing. It allows all that the schema could have meant."""
+    from .validation import fault_of
+
+    def is_valid(key: str, value: Any) -> bool:
+        try:
+            return not fault_of({"$schema": root.get("$schema", ""), key: value}) and (
+                key != "$ref" or resolve({key: value}, root) is not None
+            )
+        except UsageError:
+            return False
+
+    def mended(schema: Any) -> Any:
+        if not isinstance(schema, dict):
+            return schema if isinstance(schema, bool) else {}
+        return {key: value for key, value in with_subschemas(schema, mended).items() if is_valid(key, value)}
+
+    if not isinstance(root.get("$schema", ""), str):
+        root = {key: value for key, value in root.items() if key != "$schema"}
+    return dict(mended(root))
 
 
 def first_violation(value: Any, schema: Schema) -> str | None:
-    from jsonschema import Draft202012Validator
-    from jsonschema.exceptions import best_match
-    from jsonschema.validators import validator_for
-    from referencing import Registry
+    from .validation import violation_of
 
-    # An empty registry keeps a `$ref` from being fetched.
-    validator = validator_for(schema, default=Draft202012Validator)(schema, registry=Registry())
     try:
-        error = best_match(validator.iter_errors(value))
+        return violation_of(value, schema)
     except RecursionError:
         return "it is nested too deeply, or its schema is defined by itself"
-    return None if error is None else f"{error.json_path.removeprefix('$.')}: {error.message[:300]}"
 
 
 def resolve(schema: Any, root: Schema) -> Schema:

@@ -2,7 +2,6 @@
 
 import asyncio
 import atexit
-import json
 import logging
 import os
 import tempfile
@@ -16,16 +15,19 @@ from typing import IO, Any
 import httpx2
 from mcp import Client, MCPError, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.shared.exceptions import ConnectionClosedError, SessionNotFoundError
-from mcp.types import CallToolResult, Tool
+from mcp.types import Tool
 
+from ...backends.wire import is_private
 from ...common.keys import named_key, redact, stored_key
 from ...errors import EdgeAgentError, ToolError, UsageError
 from ...tools.limits import TOOL_SECONDS
 from ..config import McpEntry
+from .mcp_listing import mending
+from .mcp_results import result_text
 
 CONNECT_SECONDS = 60  # `npx` and `uvx` may have to fetch the server first
 _CLOSE_SECONDS = 6
+_PROBE_SECONDS = 10
 _MAX_PAGES = 100
 
 logging.getLogger("mcp").addHandler(logging.NullHandler())  # we report failures ourselves, without tracebacks
@@ -44,29 +46,33 @@ class Connection:
     def __init__(self, name: str, entry: McpEntry, folder: str) -> None:
         self.name, self.entry, self._folder = name, entry, folder
         self.tools: dict[str, Tool] = {}
+        self.faults: dict[str, str] = {}  # by name: why a tool was mended, or is not in `tools`
         self._lock = threading.Lock()
         self._client: Client | None = None
         self._open()
 
     def call(self, tool: str, arguments: dict[str, Any]) -> str:
         with self._lock:
+            if self._ended.is_set():
+                self._close()
             client = self._client or self._open()
         pending = asyncio.run_coroutine_threadsafe(client.call_tool(tool, arguments, TOOL_SECONDS), _loop())
         try:
             result = pending.result()
-        except (ConnectionClosedError, SessionNotFoundError):
+        except MCPError as error:
+            # The codes do not tell: servers use the SDK's code for a lost connection for errors of their own.
+            if _answers(client):
+                raise ToolError(f"the MCP server {self.name} refused: {error}") from None
             with self._lock:
                 if self._client is client:
                     self._close()
             # It is not sent again, since it may have taken effect.
             raise ToolError(f"the connection to the MCP server {self.name} was lost during the call.") from None
-        except MCPError as error:
-            raise ToolError(f"the MCP server {self.name} refused: {error}") from None
         finally:
             pending.cancel()  # after Ctrl-C or the time limit, this tells the server
         if result.is_error:
-            raise ToolError(_text(result))
-        return _text(result)
+            raise ToolError(result_text(result))
+        return result_text(result)
 
     def _open(self) -> Client:
         variables = dict(map(self._variable, self.entry.env))
@@ -110,7 +116,7 @@ class Connection:
                     transport = stdio_client(launch, log)
                 else:
                     transport = _http(str(self.entry.url), key, log)
-                async with Client(transport) as client:
+                async with Client(mending(transport, self.faults)) as client:
                     self.tools = await _listed(client)
                     ready.set_result(client)
                     await asyncio.Future()
@@ -135,11 +141,22 @@ async def _http(url: str, key: str | None, log: IO[str]) -> AsyncIterator[Any]:
 
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     timeout = httpx2.Timeout(30, read=300)  # the SDK's own
-    async with (
-        httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks={"response": [note]}) as http,
-        streamable_http_client(url, http_client=http, keep_open_on_network_error=True) as streams,
-    ):
+    http = httpx2.AsyncClient(
+        headers=headers,
+        timeout=timeout,
+        event_hooks={"response": [note]},
+        trust_env=not is_private(httpx2.URL(url).host),
+        verify=httpx2.create_ssl_context(),
+    )
+    async with http, streamable_http_client(url, http_client=http) as streams:
         yield streams
+
+
+def _answers(client: Client) -> bool:
+    async def ask() -> None:
+        await asyncio.wait_for(client.session.list_tools(), _PROBE_SECONDS)
+
+    return asyncio.run_coroutine_threadsafe(ask(), _loop()).exception() is None
 
 
 async def _listed(client: Client) -> dict[str, Tool]:
@@ -150,17 +167,6 @@ async def _listed(client: Client) -> dict[str, Tool]:
         if (cursor := page.next_cursor) is None:
             break
     return tools
-
-
-def _text(result: CallToolResult) -> str:
-    parts = []
-    for block in result.content:
-        inner = getattr(block, "resource", block)
-        text = getattr(inner, "text", None)
-        parts.append(text if isinstance(text, str) else f"[{block.type}: {getattr(inner, 'uri', 'not shown')}]")
-    if not parts and result.structured_content is not None:
-        return json.dumps(result.structured_content, ensure_ascii=False)
-    return "\n".join(parts)
 
 
 def _cause(error: BaseException) -> str:

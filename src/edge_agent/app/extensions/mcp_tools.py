@@ -1,5 +1,6 @@
 """Which MCP servers are attached, and which of their tools are offered."""
 
+import logging
 import os
 import re
 import shlex
@@ -8,6 +9,7 @@ from functools import cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
+from ...backends.failures import one_line
 from ...common.folders import config_file
 from ...common.schemas import compact
 from ...common.suggest import did_you_mean
@@ -38,11 +40,12 @@ def mcp_tools(settings: Settings, config: Config, taken: set[str]) -> list[Calla
             server = _connect(name, config.mcp[name], str(config_file().parent))
         else:
             server = _connect(*_from_flag(name), os.getcwd())
-        _check_names(server.entry.allow + server.entry.read_only, list(server.tools))
+        _check_names(server.entry.allow + server.entry.read_only, [*server.tools, *server.faults])
         allowed = server.entry.allow
         if name in settings.mcp:
-            known += server.tools
+            known += [*server.tools, *server.faults]
             allowed = settings.mcp_allow or allowed
+        _tell_faults(server, allowed)
         if not allowed and len(server.tools) > MAX_UNLISTED_TOOLS:
             raise UsageError(
                 f"The MCP server {server.name} has {len(server.tools)} tools, and each costs tokens. Choose with "
@@ -53,6 +56,18 @@ def mcp_tools(settings: Settings, config: Config, taken: set[str]) -> list[Calla
         ]
     _check_names(settings.mcp_allow, known)
     return functions
+
+
+def _tell_faults(server: "Connection", allowed: tuple[str, ...]) -> None:
+    for tool, fault in list(server.faults.items()):
+        if tool in (allowed or server.faults):
+            outcome = "is offered with a mended schema" if tool in server.tools else "is left out"
+            _warn_once(one_line(f"The tool {tool} of the MCP server {server.name} {outcome}. {fault}", None))
+
+
+@cache
+def _warn_once(line: str) -> None:
+    logging.getLogger("edge_agent").warning(line)
 
 
 def _from_flag(value: str) -> tuple[str, McpEntry]:
