@@ -78,7 +78,7 @@ def test_grep(root, call):
     assert (lines[0], lines[2], len(lines)) == ("a.py:1: x.y x.y", "d/b.md:1: \ufffd x.y", 3)
     assert re.fullmatch(r"min\.js:1: …a+(x\.y;)+…", lines[1]) and len(lines[1]) < 300
     assert call("grep", pattern="x.y", path="*.py", is_regex="true") == "a.py:1: x.y x.y\na.py:2: xzy"
-    assert call("grep", pattern="x|y").endswith("set is_regex.")
+    assert call("grep", pattern="x|y").endswith("set is_regex.\n[Not searched: bin (binary)]")
     assert call("grep", pattern="^", path="a.py", is_regex=True).count("a.py") == 2
 
 

@@ -131,7 +131,7 @@ def test_limits(ask, monkeypatch):
 def test_keys_are_masked_before_a_cut(root, ask, monkeypatch):
     monkeypatch.setenv("MY_API_KEY", key := "sk-0123456789abcdef")
     put(root, {"k.csv": f"a,b\n{'x' * 290}{key},{'x' * 90}{key}\n"})
-    for shown in (ask("from data", "k.csv"), ask("select a::int from data", "k.csv")):
+    for shown in (ask("from data", "k.csv"), ask("select error(a) from data", "k.csv")):
         assert "[key]" in shown and "sk-" not in shown
     assert "sk-" not in tables.describe(Workspace(root), "k.csv")
 

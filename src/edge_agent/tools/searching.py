@@ -1,17 +1,18 @@
 """`grep` and `search_files`."""
 
-import fnmatch
 import os
 import re
 import time
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cache
-from itertools import islice, product
+from dataclasses import dataclass, field
+from itertools import islice
 
 from ..errors import ToolError
 from .documents import is_document, scanned_pages
+from .gaps import Gaps
+from .globs import glob_matcher
 from .limits import BODY_CHARS, MAX_HIT_CHARS, MAX_PATTERN_CHARS, MAX_SEARCH_SECONDS, MAX_TREE_FILES
 from .reading import BOM, KEY_BYTES, as_document, decode, ends_lines_with_cr, masked_slice
 from .secrets import HEAD_BYTES
@@ -22,7 +23,6 @@ _BLOCK = 1 << 22
 _GREP_BLOCK = 1 << 18  # the time is checked between blocks
 _LONGEST_LINE = 1 << 22  # a longer one is searched in pieces
 _MAX_REGEX_WORK = 10**9  # states times bytes, in one block: RE2 is linear, but cannot be interrupted
-_MAX_GLOBS = 100
 
 Finder = Callable[[bytes, int], int]  # like `bytes.find`
 
@@ -34,28 +34,23 @@ class _TooLarge(Exception):
 def grep(workspace: Workspace, pattern: str, path: str, is_regex: bool) -> str:
     _check_pattern(pattern)
     find = _regex_finder(pattern) if is_regex else _literal_finder(pattern)
-    deadline = time.monotonic() + MAX_SEARCH_SECONDS
+    search = _Search(workspace, find, pattern.isascii(), is_regex, time.monotonic() + MAX_SEARCH_SECONDS)
+    wanted: Callable[[str], bool] = bool
     if re.search(r"[*?]", path) and not os.path.exists(workspace.resolve(path)):
-        paths: Iterable[str] = filter(_glob_matcher(path, ""), _bounded(workspace.files(), deadline))
-    elif (target := workspace.existing(path)).is_dir():
-        paths = _bounded(workspace.files(target), deadline)
+        target, wanted = workspace.root, glob_matcher(path, "")
+    else:
+        target = workspace.existing(path)
+    if target.is_dir():
+        paths: Iterable[str] = filter(wanted, _bounded(workspace.files(target), search.deadline))
     else:
         if as_document(workspace, path) is None:  # each says why, if it cannot be searched
             workspace.open_text(path).close()
         paths = [workspace.relative(target)]
-    unsearched: list[str] = []
-    hits = (
-        hit
-        for file in paths
-        for hit in (
-            _document_hits(workspace, file, find, unsearched)
-            if is_document(file)
-            else _hits(workspace, file, find, deadline)
-        )
-    )
+    if listing := _listing(search.hits(paths), "Narrow the pattern or the path."):
+        return listing + search.gaps.note(found=True)
+    search.gaps.add_ignored(workspace, target, wanted)
     hint = " For a regex, set is_regex." if not is_regex and re.search(r"\.\*|\\[wdsb]|\||^\^", pattern) else ""
-    listing = _listing(hits, "Narrow the pattern or the path.") or f"No matches for {pattern!r}.{hint}"
-    return listing + f"\n[Not searched: {' '.join(unsearched)[:200]}]" * bool(unsearched)
+    return f"No matches for {pattern!r}.{hint}{search.gaps.note(found=False)}"
 
 
 def search_files(workspace: Workspace, glob: str, folder: str) -> str:
@@ -67,8 +62,11 @@ def search_files(workspace: Workspace, glob: str, folder: str) -> str:
         raise ToolError("glob must stay inside the workspace: give it relative to dir.")
     prefix = "" if target == workspace.root else workspace.relative(target) + "/"
     files = _bounded(workspace.files(target), time.monotonic() + MAX_SEARCH_SECONDS)
-    paths = filter(_glob_matcher(glob, prefix), files)
-    return _listing(paths, "Narrow the glob or the dir.") or f"No files match {glob!r}."
+    wanted, gaps = glob_matcher(glob, prefix), Gaps()
+    if listing := _listing(filter(wanted, files), "Narrow the glob or the dir."):
+        return listing
+    gaps.add_ignored(workspace, target, wanted)
+    return f"No files match {glob!r}.{gaps.note(found=False)}"
 
 
 def text_blocks(workspace: Workspace, path: str, size: int = _BLOCK) -> Iterator[bytes]:
@@ -111,32 +109,66 @@ def hit_text(block: bytes, position: int) -> str:
     return "…" * (first > start) + shown + "…" * (last < end)
 
 
-def _document_hits(workspace: Workspace, path: str, find: Finder, unsearched: list[str]) -> Iterator[str]:
-    try:
-        lines = as_document(workspace, path) or []
-    except ToolError as error:
-        unsearched.append(str(error))
-        return
-    if scans := scanned_pages(lines):
-        unsearched.append(f"{path} has only a picture on {', '.join(scans)}.")
-    for number, (label, text) in enumerate(lines, 1):
-        if (position := find(data := text.encode(), 0)) >= 0:
-            yield f"{path}:{number}: {f'[{label}] ' if label else ''}{hit_text(data, position)}"
+@dataclass
+class _Search:
+    workspace: Workspace
+    find: Finder
+    is_ascii: bool
+    is_regex: bool
+    deadline: float
+    gaps: Gaps = field(default_factory=Gaps)
 
+    def hits(self, paths: Iterable[str]) -> Iterator[str]:
+        documents = []  # last, since they are slow to open
+        for path in paths:
+            if is_document(path):
+                documents.append(path)
+            else:
+                yield from self._in_text(path)
+        for number, path in enumerate(documents):
+            if time.monotonic() > self.deadline:
+                self.gaps.add(documents[number:], "out of time")
+                return
+            yield from self._in_document(path)
 
-def _hits(workspace: Workspace, path: str, find: Finder, deadline: float) -> Iterator[str]:
-    line, previous, counted = 1, b"", 0
-    for block in text_blocks(workspace, path, _GREP_BLOCK):
-        if previous:  # put off until now, since most files have one block and no hit
-            line += previous.count(b"\n", counted)
-            _check_time(deadline)
-        previous, counted, position = block, 0, find(block, 0)
-        while 0 <= position < len(block):
-            line += block.count(b"\n", counted, position)
-            counted = position
-            yield f"{path}:{line}: {hit_text(block, position)}"
-            end = block.find(b"\n", position)
-            position = -1 if end < 0 else find(block, end + 1)
+    def _in_document(self, path: str) -> Iterator[str]:
+        try:
+            lines = as_document(self.workspace, path) or []
+        except ToolError as error:
+            self.gaps.add([path], re.split(r"\. [A-Z]| \(", str(error).partition("cannot be read: ")[2] or "secret")[0])
+            return
+        if scans := scanned_pages(lines):
+            self.gaps.add([path], f"only a picture on {', '.join(scans[:3])}{', …' * (len(scans) > 3)}")
+        for number, (label, text) in enumerate(lines, 1):
+            if (position := self.find(data := text.encode(), 0)) >= 0:
+                yield f"{path}:{number}: {f'[{label}] ' if label else ''}{hit_text(data, position)}"
+
+    def _in_text(self, path: str) -> Iterator[str]:
+        line, previous, counted = 1, None, 0
+        for block in text_blocks(self.workspace, path, _GREP_BLOCK):
+            if previous:  # put off until now, since most files have one block and no hit
+                line += previous.count(b"\n", counted)
+                _check_time(self.deadline)
+            if not self.is_ascii and not block.isascii():
+                block = self._comparable(path, block)
+            previous, counted, position = block, 0, self.find(block, 0)
+            while 0 <= position < len(block):
+                line += block.count(b"\n", counted, position)
+                counted = position
+                yield f"{path}:{line}: {hit_text(block, position)}"
+                end = block.find(b"\n", position)
+                position = -1 if end < 0 else self.find(block, end + 1)
+        if previous is None:
+            self.gaps.add_unreadable(self.workspace, path)
+
+    def _comparable(self, path: str, block: bytes) -> bytes:
+        """Letters beyond ASCII match only in UTF-8, and in a regex only where accents are composed."""
+        try:
+            text = block.decode()
+        except UnicodeDecodeError:
+            self.gaps.add([path], "not UTF-8, so search for a part in plain ASCII")
+            return block
+        return unicodedata.normalize("NFC", text).encode() if self.is_regex else block
 
 
 def _bounded(paths: Iterator[str], deadline: float) -> Iterator[str]:
@@ -188,7 +220,7 @@ def _regex_finder(pattern: str) -> Finder:
     options.log_errors = False
     options.never_nl = options.never_capture = True
     try:
-        regex = re2.compile(b"(?m)" + pattern.encode(errors="replace"), options)
+        regex = re2.compile(b"(?m)" + unicodedata.normalize("NFC", pattern).encode(errors="replace"), options)
     except re2.error as error:
         reason = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
         raise ToolError(f"bad regex ({reason}). Use RE2 syntax: no look-around or back-references.") from None
@@ -200,51 +232,3 @@ def _regex_finder(pattern: str) -> Finder:
         return match.start() if (match := regex.search(block, start)) else -1
 
     return find
-
-
-def _glob_matcher(glob: str, prefix: str) -> Callable[[str], bool]:
-    """A glob without a slash matches a name at any depth; one with a slash, a path from the folder or the root."""
-    pieces = re.split(r"\{([^{}]*)\}", _folded(glob).replace("\\", "/").removeprefix("./"))
-    choices = product(*(piece.split(",") if index % 2 else [piece] for index, piece in enumerate(pieces)))
-    globs = ["".join(choice) for choice in islice(choices, _MAX_GLOBS + 1)]
-    if len(globs) > _MAX_GLOBS:
-        raise ToolError(f"the glob has over {_MAX_GLOBS} alternatives. Use * for some.")
-    globs += [glob.replace("[", "[[]") for glob in globs if "[" in glob]  # `[id].tsx` is also a name
-    patterns = [(glob + "**" * glob.endswith("/") if "/" in glob else f"**/{glob}").split("/") for glob in globs]
-    name_matches = re.compile("|".join(fnmatch.translate(pattern[-1]) for pattern in patterns)).match
-    by_name_alone = all(pattern[:-1] == ["**"] for pattern in patterns)
-    prefix = _folded(prefix)
-
-    @cache
-    def names_in(folder: str) -> list[Callable[[str], object]]:
-        spellings = [spelling.split("/")[:-1] for spelling in {folder, folder.removeprefix(prefix)}]
-        return [
-            re.compile(fnmatch.translate(pattern[-1])).match
-            for pattern in patterns
-            if any(_parts_match(pattern if pattern[-1] == "**" else pattern[:-1], parts) for parts in spellings)
-        ]
-
-    def matches(path: str) -> bool:
-        path = _folded(path)
-        cut = path.rfind("/") + 1
-        if not name_matches(path, cut):
-            return False
-        return by_name_alone or any(match(path[cut:]) for match in names_in(path[:cut]))
-
-    return matches
-
-
-def _folded(name: str) -> str:
-    return name.lower() if name.isascii() else unicodedata.normalize("NFC", name).lower()
-
-
-def _parts_match(pattern: list[str], parts: list[str]) -> bool:
-    reached = {0}
-    for piece in pattern:
-        if piece == "**":
-            reached = set(range(min(reached), len(parts) + 1))
-        else:
-            reached = {i + 1 for i in reached if i < len(parts) and fnmatch.fnmatchcase(parts[i], piece)}
-        if not reached:
-            return False
-    return len(parts) in reached

@@ -2,13 +2,19 @@
 
 import os
 import re
+from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import islice
 from pathlib import Path
 
+from ..common.keys import child_environment
+
 _MAX_IGNORE_FILE_BYTES = 1_000_000
+_FOREIGN_NAMES = {"node_modules", "site-packages", "vendor", "third_party", "__pycache__", ".venv", "venv", ".tox"}
+_FOREIGN_MARKS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG")  # whatever the folder is called
 
 
 class _IgnoreFile:
@@ -66,31 +72,97 @@ def _ignored(rules: _Rules, path: str) -> bool:
     return False
 
 
+class _Repository:
+    """What git tracks, which no ignore rule hides. Git is asked only once something is ignored."""
+
+    def __init__(self, top: Path, prefix: str) -> None:
+        self._folder, self._prefix = top / prefix, prefix
+
+    def tracks(self, path: str) -> bool:
+        """Of a folder, whose path ends in a slash: whether it tracks anything inside."""
+        path = path[len(self._prefix) :]
+        place = bisect_left(self._paths, path)
+        found = self._paths[place] if place < len(self._paths) else ""
+        return found.startswith(path) if path.endswith("/") else found == path
+
+    @cached_property
+    def _paths(self) -> list[str]:
+        if not (self._folder / ".git/index").is_file() and not (self._folder / ".git").is_file():
+            return []
+        import subprocess
+
+        command = ["git", "-c", "core.fsmonitor=", "ls-files", "-z"]  # a repository's own monitor is a program
+        environment = {name: value for name, value in child_environment().items() if not name.startswith("GIT_")}
+        with suppress(OSError, subprocess.TimeoutExpired):
+            listing = subprocess.run(
+                command, cwd=self._folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=10
+            )
+            return sorted(os.fsdecode(listing.stdout).split("\0"))
+        return []
+
+
 def walk(root: Path, start: Path) -> Iterator[tuple[str, str, bool]]:
-    """(path from the root, name, is a symlink) of files under `start`, shallow ones first. Links are not followed."""
+    """(path from the root, full path, is a symlink) of the files under `start`. Links are not followed.
+
+    The project's own files come before those of its dependencies, and within each the shallow ones first.
+    """
+    return ((path, entry.path, entry.is_symlink()) for path, entry, seen in _entries(root, start) if seen)
+
+
+def ignored(root: Path, start: Path, limit: int) -> list[str]:
+    """What `walk` leaves out among its first `limit` entries, but for dependencies. A folder's path ends in a slash."""
+    paths = (path for path, _, seen in islice(_entries(root, start), limit) if not seen)
+    return [path for path in paths if not _is_foreign(path, partial(_holds, root / path))]
+
+
+def _holds(folder: Path, name: str) -> bool:
+    return os.path.exists(folder / name)
+
+
+def _is_foreign(path: str, holds: Callable[[str], bool]) -> bool:
+    """Whether it is a folder of other people's code, or a cache."""
+    return path.endswith("/") and (path.split("/")[-2] in _FOREIGN_NAMES or any(map(holds, _FOREIGN_MARKS)))
+
+
+def _entries(root: Path, start: Path) -> Iterator[tuple[str, "os.DirEntry[str]", bool]]:
+    """Each file and each ignored folder, and whether git sees it."""
     top = next((folder for folder in (root, *root.parents) if os.path.lexists(folder / ".git")), root)
     above = sum(len(part) + 1 for part in root.relative_to(top).parts)
     rules: _Rules = ()
-    prefix = ""
+    prefix, repository = "", _Repository(top, "")
     for part in start.relative_to(top).parts:
         rules = _rules_in(top, prefix, rules)
+        if os.path.lexists(top / prefix / ".git"):
+            repository = _Repository(top, prefix)
         prefix += part + "/"
         if _ignored(rules, prefix):
             rules = ()  # whoever names an ignored folder wants to see into it
-    pending = deque([(prefix, rules)])
-    while pending:
-        prefix, rules = pending.popleft()
+    # With each folder, whether it is ignored itself, and entered only for its tracked files.
+    own, first = deque([(prefix, rules, repository, False)]), prefix
+    foreign: deque[tuple[str, _Rules, _Repository, bool]] = deque()
+    while pending := own or foreign:
+        prefix, rules, repository, shut = pending.popleft()
         try:
             with os.scandir(f"{top}/{prefix}") as listing:
                 entries = {entry.name: entry for entry in listing}
         except OSError:
             continue
-        if entries.pop(".git", None) or ".gitignore" in entries:
+        if pending is own and prefix != first and _is_foreign(prefix, entries.__contains__):
+            foreign.append((prefix, rules, repository, shut))
+            continue
+        if is_top := entries.pop(".git", None):
+            repository, shut = _Repository(top, prefix), False
+        if is_top or ".gitignore" in entries:
             rules = _rules_in(top, prefix, rules)
         for name in sorted(entries):
-            entry, path = entries[name], prefix + name
-            if entry.is_file(follow_symlinks=False) or entry.is_symlink():
-                if not (rules and _ignored(rules, path)):
-                    yield path[above:], name, entry.is_symlink()
-            elif entry.is_dir() and not _ignored(rules, path + "/"):
-                pending.append((path + "/", rules))
+            entry = entries[name]
+            is_file = entry.is_file(follow_symlinks=False) or entry.is_symlink()
+            if not is_file and not entry.is_dir():
+                continue
+            path = prefix + name if is_file else f"{prefix}{name}/"
+            is_ignored = shut or bool(rules and _ignored(rules, path))
+            seen = not is_ignored or repository.tracks(path)
+            if is_file or not seen:
+                yield path[above:], entry, seen
+            else:
+                pending.append((path, rules, repository, is_ignored))

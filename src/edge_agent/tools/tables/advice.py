@@ -28,8 +28,11 @@ def advice_for(error: str, sql: str, columns: dict[str, str], tables: list[str])
     if re.search(r"(?i)(?:date|timestamp) field", first):
         return f"{first}. Write a date as '2024-03-31', and a month as LIKE '2024-03%'."
     if texts and re.search(r"\((?:VARCHAR|.*, VARCHAR)|type VARCHAR|convert string", first):
-        name = next((name for name in texts if re.search(rf'\(\s*"?{re.escape(name)}', sql, re.IGNORECASE)), texts[0])
-        return f"{first.partition('. ')[0]}. {name} is text: compare it with 'text', count it, or use number({name})."
+        function = re.search(r"types '(\w+)\(", first)
+        calls = re.findall(rf"(?i)\b{function[1]}\s*\(([^)]*)", sql) if function else []
+        texts = [name for name in texts if any(mentions(arguments, name) for arguments in calls)] or texts
+        name = texts[0] if len(texts) == 1 else "column"
+        return f"{' or '.join(texts)} is text. Compare it with 'text', count it, or use number({name})."
     if re.search("Function with name", first):
         return " ".join(error.partition("Error: ")[2].partition("\n\n")[0].split()) + " Use DuckDB's functions."
     if error.startswith("Parser"):

@@ -24,7 +24,7 @@ class Table:
     names: list[str]
     rows: list[Row]
     header_rows: int  # how many rows of the file lie above the data
-    dropped: list[Row]
+    dropped: list[Row]  # rows that are no data, wherever they stand
     notes: list[str]
 
 
@@ -77,11 +77,13 @@ def tidy(rows: list[Row], *, ragged: bool = False, ending: list[Row] | None = No
     while len(dropped) < FOOT_ROWS and len(foot) > 1 and _is_foot(foot[-1], body[:-1], whole=ending is None):
         dropped.append(foot.pop())
         notes.append(f"Left out as a total or footnote: the row {' | '.join(filter(None, dropped[-1]))!r}.")
+    if not body:
+        notes.append("The table has a header and no rows.")
     if label := next((cell for row in body for cell in row[:3] if _TOTAL.fullmatch(cell)), None):
         notes.append(
             f"Rows marked {label!r} are counted like any other. If they are totals, leave them out with WHERE."
         )
-    return Table(_names(header, width), body, top + 1, dropped + padded([[*header, ""]] * bool(header)), notes)
+    return Table(_names(header, width), body, top + 1, [*dropped, (header + [""] * width)[:width]], notes)
 
 
 def _trimmed(row: Row) -> Row:
