@@ -1,4 +1,4 @@
-"""`kill -9` runs that write, at random moments: kill_runs.py [KILLS] [SEED]
+"""`kill -9` runs that write, move, delete and rename, at random moments: kill_runs.py [KILLS] [SEED]
 
 After each kill, every file must be wholly old or wholly new and the log must open. Half of the runs are then resumed,
 killed again and resumed to the end, which must repeat no write. Every run is undone, which must restore the tree.
@@ -14,12 +14,19 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 from edge_agent import ReActAgent, Tools
 from edge_agent.runs import list_runs, record, resume, undo
 
-FILES = {"log.txt": b"first\r\n", "big.txt": b"filler\n" * 40_000 + b"size = 1\n", "run.sh": b"echo caf\xe9 old\n"}
+FILES = {
+    "log.txt": b"first\r\n",
+    "big.txt": b"filler\n" * 40_000 + b"size = 1\n",
+    "run.sh": b"echo caf\xe9 old size\n",
+    "image.png": b"\x89PNG\0" * 100,
+    "use.py": b"print(size)\n",
+}
 CALLS = [
     ("write_file", {"path": "log.txt", "content": "second", "append": True}),
     ("edit_file", {"path": "big.txt", "old": "size = 1", "new": "size = 10"}),
@@ -27,32 +34,52 @@ CALLS = [
     ("edit_file", {"path": "run.sh", "old": "old", "new": "old and new"}),
     ("write_file", {"path": "log.txt", "content": "third", "append": True}),
     ("write_file", {"path": "new/deep/notes é.md", "content": "more", "append": True}),
+    ("rename", {"old": "size", "new": "length"}),
+    ("move_file", {"path": "run.sh", "to": "bin/start.sh"}),
+    ("delete_file", {"path": "image.png"}),
+    ("delete_file", {"path": "latest"}),
+    ("move_file", {"path": "log.txt", "to": "run.sh"}),
 ]
 
 
 def model(messages):
     """Makes the next call that it has seen no result of. Any call made twice would show in the files."""
-    done = sum(message["content"].startswith("Observation: ") for message in messages)
+    results = [message["content"] for message in messages if message["content"].startswith("Observation: ")]
+    done = sum("Repeat it to change the rest" not in result for result in results)
     if done >= len(CALLS):
         return "Final Answer: done"
     return f"Action: {CALLS[done][0]}\nAction Input: {json.dumps(CALLS[done][1])}"
 
 
 def snapshot(root):
-    return {path: (path.stat().st_mode, path.is_file() and path.read_bytes()) for path in root.rglob("*")}
+    return {path: (path.lstat().st_mode, content(path)) for path in root.rglob("*")}
+
+
+def content(path):
+    return os.readlink(path) if path.is_symlink() else path.is_file() and path.read_bytes()
 
 
 def files_of(tree):
     return {path: entry for path, entry in tree.items() if entry[1] is not False and path.name != ".edge-agent.tmp"}
 
 
+def is_sound(files, states):
+    """As between two calls, or within a rename: the same names, each as before the call or after it."""
+    return files in states or any(
+        files.keys() == old.keys() == new.keys() and all(files[path] in (old[path], new[path]) for path in files)
+        for old, new in pairwise(states)
+    )
+
+
 def fresh(scratch):
     shutil.rmtree(scratch)
     (root := scratch / "project").mkdir(parents=True)
-    for name, content in FILES.items():
-        (root / name).write_bytes(content)
+    for name, data in FILES.items():
+        (root / name).write_bytes(data)
+    (root / "latest").symlink_to("log.txt")
+    (root / "image.png").chmod(0o600)
     (root / "run.sh").chmod(0o755)
-    return root, ReActAgent(model, Tools(root), guidance="off")
+    return root, ReActAgent(model, Tools(root, kit="full"), guidance="off", max_steps=20)
 
 
 def drain_in_child(events, kill_after=None):
@@ -76,7 +103,7 @@ def trial(scratch, states, delays, resuming):
     """What the kill interrupted, or None if it came before the log was begun or after the run had ended."""
     root, agent = fresh(scratch)
     drain_in_child(record(agent, "Make the changes."), next(delays))
-    assert files_of(snapshot(root)) in map(files_of, states), "a file is neither old nor new"
+    assert is_sound(files_of(snapshot(root)), [files_of(state) for state in states]), "a file is neither old nor new"
     runs = list(list_runs(root))
     assert len(runs) == len(list(scratch.glob("state/edge-agent/runs/[0-9]*"))), "a log does not open"
     if not runs:

@@ -9,7 +9,9 @@ import pytest
 from support.workspaces import KEY, disk_with_room_for, put, snapshot
 
 from edge_agent import EdgeAgentError, ReActAgent, Tools, UsageError
+from edge_agent.cli.runs import undo_run
 from edge_agent.runs import RunConflict, find_run, list_runs, record, resume, store, undo
+from edge_agent.tools.writing import restore
 
 HERE = Path(__file__).parent
 APPEND = ("write_file", {"path": "a", "content": "two", "append": True})
@@ -239,6 +241,101 @@ def test_a_version_1_log_still_opens_resumes_and_undoes(root):
     assert (run.status, run.task, run.events[2].changes[0].path) == ("unfinished", "Move to port 9000.", "config.py")
     assert list(resume(agent(root), run))[-1].changed == undo(run) == ["config.py", "docs/notes.md"]
     assert os.listdir(root) == ["config.py"] and (root / "config.py").read_text() == "PORT = 8000\n"
+
+
+def test_a_version_2_log_still_opens_resumes_and_undoes(root):
+    (saved,) = (HERE / "version-2").iterdir()
+    log = shutil.copytree(saved, store.runs_folder() / saved.name) / "log.jsonl"
+    log.write_text(log.read_text().replace('"/project"', json.dumps(str(root))))
+    (root / "a").unlink()
+    put(root, {"bin/start.sh": "serve 9000\n"})
+    run = find_run(None, root)
+    changes = [change for event in run.events if event.type == "observation" for change in event.changes]
+    assert [(c.deleted, c.moved_from) for c in changes] == [
+        (False, None),
+        (False, "run.sh"),
+        (True, None),
+        (True, None),
+    ]
+    assert run.status == "unfinished" and list(resume(full(root), run))[-1].type == "final"
+    assert sorted(undo(run)) == ["bin/start.sh", "latest", "logo.png", "run.sh"]
+    assert snapshot(root) == {
+        "run.sh": (0o100755, b"serve 8000\n"),
+        "logo.png": (0o100600, b"\x89PNG\0"),
+        "latest": ((root / "latest").lstat().st_mode, b"serve 8000\n"),
+    }
+    assert os.readlink(root / "latest") == "run.sh"
+
+
+def full(root, *calls):
+    return agent(root, *calls, tools=Tools(root, kit="full"))
+
+
+MOVE = ("move_file", {"path": "a", "to": "new/b"})
+DELETE = ("delete_file", {"path": "a"})
+
+
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [MOVE],
+        [DELETE],
+        [APPEND, MOVE, ("delete_file", {"path": "new/b"})],
+        [MOVE, APPEND],
+        [DELETE, ("write_file", {"path": "a/inner", "content": "x"})],
+        [("delete_file", {"path": "same"}), ("write_file", {"path": "same", "content": "same"})],
+        [("delete_file", {"path": "link"}), ("write_file", {"path": "link", "content": "a"})],
+        [("delete_file", {"path": "link"}), ("move_file", {"path": "same", "to": "link"})],
+        [DELETE, ("move_file", {"path": "link", "to": "a"})],
+        [MOVE, ("move_file", {"path": "same", "to": "a"}), ("move_file", {"path": "new/b", "to": "same"})],
+    ],
+)
+def test_moves_and_deletions_are_undone_with_bytes_and_modes(root, calls):
+    put(root, {"same": "same"})
+    (root / "same").chmod(0o711)
+    (root / "link").symlink_to("a")
+    before = snapshot(root)
+    run = logged(root, *calls, tools=Tools(root, kit="full"))
+    assert not any(event.error for event in run.events if event.type == "observation") and snapshot(root) != before
+    assert undo(run) == run.changed and snapshot(root) == before
+
+
+@pytest.mark.parametrize("call", [MOVE, DELETE])
+def test_undo_does_not_put_a_file_back_over_a_new_one(root, call):
+    run = logged(root, call, tools=Tools(root, kit="full"))
+    put(root, {"a": "mine"})
+    now = snapshot(root)
+    with pytest.raises(RunConflict, match="a changed since"):
+        undo(run)
+    assert snapshot(root) == now
+
+
+def test_writes_that_were_taken_back_are_no_change_in_the_log(root, before):
+    class Retrying(Tools):
+        def attempt(self):
+            calls = (APPEND, MOVE, ("delete_file", {"path": "new/b"}))
+            return restore(self._workspace, [write for call in calls for write in self._run(*call).writes])
+
+    run = logged(root, ("attempt", {}), CREATE, tools=Retrying(root, kit="full"))
+    assert len(list(run.writes_made())) == 7 and run.changed == ["new/deep/é b"]
+    assert undo(run) == run.changed and snapshot(root) == before
+
+
+def test_resume_says_that_a_rename_was_cut_short(root):
+    put(root, {"b": "one"})
+    run = logged(root, ("rename", {"old": "one", "new": "two"}), tools=Tools(root, kit="full"))
+    put(root, {"b": "one"})
+    list(resume(full(root), cut_log(run, 5)))
+    assert "had changed only a." in find_run(run.id).events[2].text
+
+
+def test_undo_fails_when_the_workspace_was_moved(root, tmp_path):
+    run = logged(root, CREATE)
+    root.rename(tmp_path / "elsewhere")
+    with pytest.raises(RunConflict, match="is gone"):
+        undo_run(run)
+    root.mkdir()
+    assert undo_run(run) == "Already gone: new/deep/é b"
 
 
 def test_kill_9_at_random_moments():

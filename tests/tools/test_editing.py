@@ -22,7 +22,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=200, database=No
         (b"50%\r100%\ndone\n", "done", "ok\nok", b"50%\r100%\nok\nok\n"),
         (BOM + b"a = 1", "a = 1", "a = 2", BOM + b"a = 2"),
         (BOM + b"a = 1\nb\n", "a=1", "", BOM + b"b\n"),
-        (b"caf\xe9\nx\n\xff", "x", "é", b"caf\xe9\n\xc3\xa9\n\xff"),
+        (b"caf\xe9\nx\n\xff", "x", "y", b"caf\xe9\ny\n\xff"),
         (b"a\nb\n", "a\r\nb", "a\r\nc", b"a\nc\n"),
         (b"a\r\nb a\nb", "a\r\nb", "c", b"c a\nb"),
         (b"a\nb\n", "a", "a\r\nx", b"a\r\nx\nb\n"),
@@ -78,10 +78,10 @@ def test_a_loose_edit_follows_the_files_white_space(text, old, new, expected):
 @pytest.mark.parametrize(
     ("text", "old", "message"),
     [
-        ("aaa", "aa", "old matches 2 places"),
+        ("---", "--", "old matches 2 places"),
         ("a\r\nb a\nb", "a\nb", "old matches 2 places"),
         ("a = 1\n" * 7, "a=1", "old matches 7 places"),
-        ("a" * 500, "a", "100 or more"),
+        ("a " * 500, "a", "100 or more"),
         ("ab", "a b", "not found"),
         ("max = 10", "x=1", "not found"),
         ("a", "", "old is empty"),
@@ -125,7 +125,7 @@ def test_an_edit_changes_only_its_match(bom, head, middle, new, tail):
 
 
 TOKENS = st.lists(st.sampled_from(["x", "yy", "=", "(", '"', "1"]), min_size=1, max_size=6)
-GAPS = st.sampled_from(["", " ", "  ", "\t", "\n", "\n    "])
+GAPS = st.sampled_from(["", " ", "  ", "\n\t", "\n", "\n    "])
 
 
 @seeded
@@ -136,8 +136,8 @@ def test_a_loose_edit_changes_only_its_match_and_writes_the_tokens_given(data, h
 
     real, old, new = spaced(old), spaced(old), spaced(new)
     assume(old != new)
-    edited = replace(f"\n{head}{real}{tail}", old, new)
-    assert edited.startswith(f"\n{head}@") and edited.endswith(f"${tail}")
+    edited = replace(f"\n{head};{real}{tail}", old, new)
+    assert edited.startswith(f"\n{head};@") and edited.endswith(f"${tail}")
     assert re.findall(r"\w+|\S", edited[edited.index("@") : edited.index("$") + 1]) == re.findall(r"\w+|\S", new)
 
 

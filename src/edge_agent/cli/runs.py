@@ -98,6 +98,10 @@ def can_undo(run: log.Run) -> bool:
 
 def undo_run(run: log.Run) -> str:
     """Undoes it, and says what that did."""
-    paths = log.undo(run)
-    lines = [f"{'Restored' if os.path.lexists(Path(run.root) / path) else 'Removed'} {path}" for path in paths]
+    root = Path(run.root)
+    present = {path for path in run.changed if os.path.lexists(root / path)}
+    lines = [
+        f"{'Restored' if os.path.lexists(root / path) else 'Removed' if path in present else 'Already gone:'} {path}"
+        for path in log.undo(run)
+    ]
     return "\n".join(lines) or f"Run {run.id} changed no file, so there is nothing to undo."

@@ -4,6 +4,7 @@ import io
 from difflib import Match, SequenceMatcher
 from itertools import islice
 
+from ..common.keys import redact
 from .reading import BOM, ends_lines_with_cr
 
 _CONTEXT = 3
@@ -47,7 +48,7 @@ def unified_diff(path: str, before: bytes | None, after: bytes | None) -> str:
         for kind, a, b, c, d in group:
             marked = [(" ", old[a:b])] if kind == "equal" else [("-", old[a:b]), ("+", new[c:d])]
             lines += [mark + _shown(line) for mark, part in marked for line in part]
-    text = "\n".join(lines)
+    text = redact("\n".join(lines))  # before the cut, which could leave half a key
     cut = len(text) > _MAX_CHARS or max(len(old), len(new)) == _MAX_LINES
     return text[:_MAX_CHARS] + "\n[The diff is cut: the change goes on past here.]" * cut
 
@@ -76,4 +77,4 @@ def _with_lf(data: bytes) -> bytes:
 
 
 def _shown(line: bytes) -> str:
-    return line[: _MAX_CHARS + 1].removeprefix(BOM).decode(errors="replace").rstrip("\r\n")
+    return line.removeprefix(BOM).decode(errors="replace").rstrip("\r\n")

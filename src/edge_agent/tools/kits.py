@@ -1,10 +1,14 @@
 """The built-in tools. Each public method is one, declared by its signature, its docstring and its effects."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from ..errors import ToolError
 from . import editing, moving, reading, searching, web
+from .matching import left_alone
+from .notebooks import in_cells, is_notebook
+from .renaming import Renaming
 from .spec import Effect, effects
 from .workspace import Workspace
 from .writing import Write, rewritten
@@ -49,12 +53,19 @@ class DefaultKit:
     @effects(Effect.CHANGES_FILES)
     def edit_file(self, path: str, old: str, new: str, all: bool = False) -> str:
         """Replace old text with new."""
-        self._workspace.existing(path)
+        real = self._workspace.existing(path)
+        left: list[str] = []
+
+        def edit(text: str) -> str:
+            edited = editing.replace(text, old, new, everywhere=all)
+            left[:] = left_alone(text, old)[:5] if all else []
+            return edited
+
         args = {"path": path, "old": old, "new": new, "all": all}
-        write = self._rewrite("edit_file", args, lambda text: editing.replace(text, old, new, everywhere=all))
+        write = self._rewrite("edit_file", args, partial(in_cells, transform=edit) if is_notebook(real.name) else edit)
         if write.before == write.after:
             raise ToolError("nothing changed. To change only white space, give old exactly as it is in the file.")
-        return f"Edited {write.path}."
+        return f"Edited {write.path}." + f" Left as they were: {', '.join(left)}." * bool(left)
 
     @effects(Effect.NETWORK)
     def web_search(self, query: str, num: int = 5) -> str:
@@ -75,6 +86,12 @@ class FullKit(DefaultKit):
         """Delete a file."""
         [write] = self._change("delete_file", {"path": path}, lambda: [moving.deleted(self._workspace, path)])
         return f"Deleted {write.path}."
+
+    @effects(Effect.CHANGES_FILES)
+    def rename(self, old: str, new: str, path: str = ".") -> str:
+        """Rename an identifier in every file."""
+        renaming = Renaming(self._workspace, old, new, path)
+        return renaming.report(self._change("rename", {"old": old, "new": new, "path": path}, renaming.plan))
 
 
 def names_in(kit: type) -> list[str]:

@@ -1,15 +1,18 @@
-"""An edit whose `old` differs from the file only in white space. The file's own white space is kept."""
+"""An edit whose `old` has other white space than the file, or less of it. The file's own is kept."""
 
 import difflib
 import re
 from collections.abc import Iterator
 from itertools import islice
 
+from ..errors import ToolError
 from .limits import MAX_LOOSE_FILE_CHARS, MAX_LOOSE_OLD_CHARS
 
 _TOKEN = re.compile(r"\w+|\S")
 _SPACED = frozenset("=,:<>+-*/()[]{}")  # space beside these is a matter of style...
 _JOINING = frozenset("=:<>+*/%!&|^?")  # ...unless the two make one operator
+_OPENERS = (":", "{", "(", "[")
+_DEEPEST = 1000  # characters of indentation
 
 
 def loose_places(text: str, old: str) -> Iterator[tuple[int, int]]:
@@ -25,16 +28,52 @@ def loose_places(text: str, old: str) -> Iterator[tuple[int, int]]:
         position = found + 1
 
 
+def aligned_edit(text: str, start: int, end: int, old: str, new: str) -> tuple[int, int, str]:
+    """For an `old` that matches as written. If it is one line short of its indentation, so are the lines of `new`."""
+    if "\n" not in old + new or "\n" in old.rstrip() or not old.strip():
+        return start, end, new
+    line_start = text.rfind("\n", max(start - _DEEPEST, 0), start) + 1
+    lead = text[line_start:start] if start - line_start < _DEEPEST else ""
+    if not lead or lead.strip(" \t"):
+        return start, end, new
+    if not new and old.endswith("\n"):
+        return line_start, end, ""
+    first, *later = new.split("\n")
+    if not first.strip() or not (filled := [line for line in later if line.strip()]):
+        return start, end, new
+    given, following = _leading(old), _leading(filled[0])
+    opens_block = first.rstrip().endswith(_OPENERS)
+    if not given and _leading(first) == lead:
+        return line_start, end, new
+    if given:
+        if following == lead + given and not opens_block:
+            return start, end, new
+        if not all(line.startswith(given) for line in filled):
+            raise ToolError("old has less indentation than its line in the file. Copy the line with all of it.")
+    elif not later[0].strip() or later[0][0] in ")]}" or len(following) > (len(lead) if opens_block else 0):
+        return start, end, new  # the lines were put there on purpose
+    moved = (
+        _reindented("\n" + _leading(line), {given: lead + given}) + line.lstrip(" \t") if line.strip() else "\n" + line
+        for line in later
+    )
+    return start, end, first + "".join(moved)
+
+
 def loose_edit(text: str, start: int, end: int, old: str, new: str) -> tuple[int, int, str]:
     """(start, end, replacement) for one of the `loose_places`."""
     line_start = text.rfind("\n", 0, start) + 1
     lead = text[line_start:start]
     if not new.strip():
         rest = re.compile(r"[ \t]*(?:\n|\Z)").match(text, end)
-        return (line_start, rest.end(), "") if rest and not lead.strip() else (start, end, "")
+        if rest and not lead.strip():
+            return line_start, rest.end(), ""
     old_tokens, new_tokens = _TOKEN.findall(old), _TOKEN.findall(new)
     # Gap i is the white space before token i.
     real_gaps, old_gaps, new_gaps = (_TOKEN.split(part)[:-1] for part in (text[start:end], old, new))
+    if any("\t" in real and "\n" not in real and real != own for real, own in zip(real_gaps, old_gaps, strict=True)):
+        return start, end, _in_columns(text[start:end], old, new)
+    if not new_tokens:
+        return start, end, ""
     indents = _indents(None if lead.strip() else lead, real_gaps, old_gaps, new)
     blocks = difflib.SequenceMatcher(None, old_tokens, new_tokens).get_matching_blocks()
     kept = {new_at + step: old_at + step for old_at, new_at, size in blocks for step in range(size)}
@@ -57,6 +96,19 @@ def loose_edit(text: str, start: int, end: int, old: str, new: str) -> tuple[int
     return start, end, "".join(pieces)
 
 
+def _in_columns(real: str, old: str, new: str) -> str:
+    """Tabs may separate columns, and only a `new` of the same shape as `old` says which word belongs in which."""
+    real_parts, old_parts, new_parts = (re.split(r"(\s+)", part.strip()) for part in (real, old, new))
+    if real_parts[::2] != old_parts[::2] or old_parts[1::2] != new_parts[1::2]:
+        raise ToolError("the file has tabs where old has none, and they may separate columns. Write each tab as \\t.")
+    real_parts[::2] = new_parts[::2]
+    return "".join(real_parts)
+
+
+def _leading(line: str) -> str:
+    return line.removesuffix(line.lstrip(" \t"))
+
+
 def _indent(gap: str) -> str:
     return gap.rpartition("\n")[2]
 
@@ -75,7 +127,7 @@ def _indents(lead: str | None, real_gaps: list[str], old_gaps: list[str], new: s
         return {old_first: lead} | later
     if later:
         return later if all(old == real for old, real in later.items()) else {"": lead} | later
-    opens_block = lines[0].rstrip().endswith((":", "{", "(", "[")) and others[:1] == [lead]
+    opens_block = lines[0].rstrip().endswith(_OPENERS) and others[:1] == [lead]
     as_in_file = not new_first and not opens_block and all(indent.startswith(lead) for indent in others)
     return {} if as_in_file else {new_first: lead}
 

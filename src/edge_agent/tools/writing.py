@@ -14,7 +14,10 @@ from ..errors import ToolError
 from ..events import Change
 from .diffing import unified_diff
 from .disk import Traits, content_of, locked, remove_empty_folders, swap_in
+from .documents import is_document
+from .integrity import check_encoding
 from .limits import MAX_EDIT_BYTES
+from .notebooks import check_stays_valid, is_notebook
 from .workspace import Workspace
 
 _TRIES = 100
@@ -43,10 +46,10 @@ class Write:
     @cached_property
     def change(self) -> Change:
         if self.moved_from:
-            diff = f"--- a/{self.moved_from}\n+++ b/{self.path}\n[Moved, with the same content.]"
+            diff = redact(f"--- a/{self.moved_from}\n+++ b/{self.path}\n[Moved, with the same content.]")
         else:
             diff = unified_diff(self.path, self.before, self.after) + "\n[A link, not its target.]" * self.is_link
-        return Change(self.path, redact(diff), self.before is None, self.after is None, self.moved_from)
+        return Change(self.path, diff, self.before is None, self.after is None, self.moved_from)
 
 
 class WriteWatcher:
@@ -88,11 +91,18 @@ def watching(watcher: WriteWatcher) -> Iterator[None]:
 def rewritten(workspace: Workspace, path: str, transform: Callable[[str], str]) -> Write:
     """The write that applies `transform` to the file's text. Bytes that are not UTF-8 pass through it."""
     real, before = workspace.writable(path), None
+    if is_document(real.name) and not is_notebook(real.name):
+        raise ToolError(f"{path!r} is a document, which can be read but not written. Write a text file instead.")
     if os.path.exists(real):
         with workspace.open_text(path) as file:
             check_file(path, real)
             before = file.read()
-    after = transform((before or b"").decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    text = (before or b"").decode(errors="surrogateescape")
+    if (changed := transform(text)) != text or before is None:
+        check_encoding(text, changed)
+        if is_notebook(real.name):
+            check_stays_valid(text, changed)
+    after = changed.encode(errors="surrogateescape")
     if len(after) > MAX_EDIT_BYTES:
         raise ToolError(f"the result would be over the limit of {MAX_EDIT_BYTES // 1_000_000} MB.")
     return Write(workspace.relative(real), real, before, after, missing_folders(workspace, real))
