@@ -25,6 +25,12 @@ def test_the_full_kit_adds_to_the_five(root):
         Tools(root, kit="all")
 
 
+def test_a_read_only_full_kit_can_query(root):
+    put(root, {"t.csv": "n\n20\n22\n"})
+    tools = Tools(root, kit="full", read_only=True)
+    assert "42" in tools.dispatch("query", {"path": "t.csv", "sql": "SELECT sum(n) FROM data"})
+
+
 def test_a_built_in_that_declares_nothing_counts_as_the_worst(root, monkeypatch):
     def wipe(self) -> str:
         return "wiped"

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from ..errors import ToolError
-from . import editing, moving, reading, searching, web
+from . import editing, moving, reading, searching, tables, web
 from .matching import left_alone
 from .notebooks import in_cells, is_notebook
 from .renaming import Renaming
@@ -92,6 +92,11 @@ class FullKit(DefaultKit):
         """Rename an identifier in every file."""
         renaming = Renaming(self._workspace, old, new, path)
         return renaming.report(self._change("rename", {"old": old, "new": new, "path": path}, renaming.plan))
+
+    @effects(Effect.READS)
+    def query(self, path: str, sql: str) -> str:
+        """Run SQL on a table or a log. The file is the table `data`."""
+        return tables.query(self._workspace, path, sql)
 
 
 def names_in(kit: type) -> list[str]:
