@@ -125,6 +125,10 @@ def test_structured_data_is_shown_once(texts, data, added_line):
     assert tools(mcp=(ODD,)).dispatch("sound", {"reply": {"result": result}}) == "\n".join(texts + added_line)
 
 
+def test_null_is_passed_on_where_the_schema_allows_it():
+    assert tools(mcp=(ODD,)).dispatch("sound", {"limit": None, "n": None}) == '{"limit": null}'
+
+
 def test_a_servers_own_error_is_not_taken_for_a_lost_connection():
     reply = {"error": {"code": -32000, "message": "no such page"}}
     assert "refused: no such page" in tools(mcp=(ODD,)).dispatch("sound", {"reply": reply})

@@ -99,6 +99,15 @@ def alternatives(schema: Schema) -> list[Any]:
     return list(schema.get("anyOf") or schema.get("oneOf") or ())
 
 
+def names_null(schema: Any, root: Schema, depth: int = 4) -> bool:
+    """Whether null is among the values that a schema lists. One that says nothing of its type lists none."""
+    schema = resolve(schema, root)
+    if "enum" in schema or "const" in schema:
+        return None in schema.get("enum", [schema.get("const")])
+    branches = alternatives(schema) if depth else []
+    return schema.get("type") == "null" or any(names_null(branch, root, depth - 1) for branch in branches)
+
+
 def with_subschemas(schema: Schema, change: Callable[[Any], Any]) -> Schema:
     """A copy in which `change` has been applied to each schema directly inside."""
     changed = dict(schema)

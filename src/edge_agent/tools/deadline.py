@@ -4,7 +4,7 @@ import contextvars
 import inspect
 import signal
 import threading
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable
 from typing import Any
 
 
@@ -19,24 +19,13 @@ def call_within(seconds: float, function: Callable[[], Any]) -> Any:
         result = _under_alarm(seconds, function)
     else:
         result = _in_thread(seconds, function)
-    if inspect.iscoroutine(result):  # in a thread, since this one may run a loop already, as a notebook's does
-        return _in_thread(seconds, lambda: _awaited(seconds, result))
-    return result
+    if inspect.iscoroutine(result):
+        from .awaiting import await_within
 
-
-def _awaited(seconds: float, coroutine: Coroutine[Any, Any, Any]) -> Any:
-    import asyncio
-
-    async def bounded() -> Any:
-        task = asyncio.ensure_future(coroutine)
-        if not (await asyncio.wait([task], timeout=seconds))[0]:
+        if not (outcome := await_within(seconds, result)):
             raise Overdue
-        return task.result()
-
-    try:
-        return asyncio.run(bounded())
-    except asyncio.CancelledError:
-        raise RuntimeError("the tool was cancelled") from None
+        return outcome.result()
+    return result
 
 
 def _under_alarm(seconds: float, function: Callable[[], Any]) -> Any:

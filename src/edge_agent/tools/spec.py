@@ -8,9 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from types import SimpleNamespace
-from typing import Any, TypeVar, get_type_hints, overload
+from typing import Annotated, Any, TypeVar, get_type_hints, overload
 
-from ..common.schemas import Schema, coerce, compact, first_violation, sketch
+from ..common.schemas import Schema, coerce, compact, first_violation, names_null, sketch
 from ..common.suggest import did_you_mean
 from ..errors import ToolError, UsageError
 
@@ -81,7 +81,7 @@ class ToolSpec:
         return f"{self.name}({', '.join(arguments)}): {self.description}{''.join(notes)}"
 
     def validate(self, args: dict[str, Any]) -> dict[str, Any]:
-        """The arguments, coerced to their types. A null stands for an optional argument that was left out."""
+        """The arguments, coerced to their types. A null that an optional one cannot take counts as left out."""
         known, required = self.parameters.get("properties", {}), self.parameters.get("required", ())
         open_ended = self.parameters.get("additionalProperties", "properties" not in self.parameters) is not False
         for name in args:
@@ -91,7 +91,8 @@ class ToolSpec:
             if name not in args:
                 raise ToolError(f"{self.name} needs the argument {name!r}. {self._usage}")
         args = {name: coerce(value, known.get(name), self.parameters) for name, value in args.items()}
-        args = {name: value for name, value in args.items() if value is not None or name in required}
+        never_null = {name for name in known if name not in required and not names_null(known[name], self.parameters)}
+        args = {name: value for name, value in args.items() if value is not None or name not in never_null}
         if self.given_schema is None:
             return self._typed(args)
         if violation := first_violation(args, self.given_schema):
@@ -104,6 +105,7 @@ class ToolSpec:
 
     def _typed(self, args: dict[str, Any]) -> dict[str, Any]:
         from pydantic import ValidationError
+        from pydantic.fields import FieldInfo
 
         model = _derived(self.function)[0]
         try:
@@ -113,7 +115,10 @@ class ToolSpec:
             where = ".".join(map(str, problem["loc"]))
             raise ToolError(f"bad argument for {self.name}: {where}: {problem['msg']}. {self._usage}") from None
         typed = {field.alias: getattr(values, name) for name, field in model.model_fields.items()}
-        return {name: typed.get(name, value) for name, value in args.items()}
+        # Python supplies a plain default itself, but knows nothing of one inside a `Field`.
+        parameters = inspect.signature(self.function).parameters.values()
+        unsupplied = [p.name for p in parameters if p.default is p.empty or isinstance(p.default, FieldInfo)]
+        return args | {name: value for name, value in typed.items() if name in args or name in unsupplied}
 
 
 def _derived(function: Callable[..., Any]) -> tuple[Any, Schema]:
@@ -124,6 +129,7 @@ def _derived(function: Callable[..., Any]) -> tuple[Any, Schema]:
 @lru_cache(maxsize=1024)
 def _derive(function: Callable[..., Any], bound: bool) -> tuple[Any, Schema]:
     from pydantic import ConfigDict, Field, PydanticUserError, create_model
+    from pydantic.fields import FieldInfo
 
     notes = dict(_ARGUMENT_LINE.findall(inspect.getdoc(function) or ""))
     parameters = list(inspect.signature(function).parameters.values())
@@ -141,10 +147,14 @@ def _derive(function: Callable[..., Any], bound: bool) -> tuple[Any, Schema]:
         hints = get_type_hints(annotated, module, getattr(function, "__tool_scope__", {}), include_extras=True)
         fields: dict[str, Any] = {}
         for index, p in enumerate(named):
-            described: dict[str, Any] = {"description": notes[p.name]} if p.name in notes else {}
-            default = ... if p.default is p.empty else p.default
+            hint = hints.get(p.name, Any)
+            details: dict[str, Any] = {"description": notes[p.name]} if p.name in notes else {}
+            if isinstance(p.default, FieldInfo):
+                hint = Annotated[hint, p.default]
+            elif p.default is not p.empty:
+                details["default"] = p.default
             # By alias, so that an argument may be called `schema` or `json`.
-            fields[f"argument_{index}"] = (hints.get(p.name, Any), Field(default, alias=p.name, **described))
+            fields[f"argument_{index}"] = (hint, Field(alias=p.name, **details))
         model = create_model(function.__name__, __config__=ConfigDict(extra=extra), **fields)
         return model, compact(model.model_json_schema())
     except (PydanticUserError, NameError) as error:
