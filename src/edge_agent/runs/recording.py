@@ -17,7 +17,8 @@ from ..protocols.typed_answer import AnswerType
 from ..tools.disk import TEMPORARY_NAME, locked
 from ..tools.writing import Write, WriteWatcher, watching
 from . import store
-from .store import Run, RunConflict, digest
+from .histories import digest
+from .store import Run, RunConflict
 
 _CUT_SHORT = (
     "ERROR: the run was interrupted during this call, which may have had its effect. Check before repeating it."

@@ -1,7 +1,6 @@
 """Run logs on disk. docs/formats.md describes them."""
 
 import fcntl
-import hashlib
 import json
 import os
 import re
@@ -17,7 +16,7 @@ from typing import Any, BinaryIO
 from ..common.folders import state_folder
 from ..errors import EdgeAgentError, UsageError
 from ..events import Event, from_dict
-from ..tools.disk import Traits, content_of
+from .histories import file_state, histories_of, steps_of
 
 FORMAT = 2
 LOG_NAME = "log.jsonl"
@@ -57,7 +56,7 @@ class Run:
     @property
     def changed(self) -> list[str]:
         """The files that the run left otherwise than it found them."""
-        return [path for path, history in self.histories().items() if history.differs]
+        return [path for path, history in histories_of(self.writes_made()).items() if history.differs]
 
     @property
     def status(self) -> str:
@@ -76,7 +75,7 @@ class Run:
             if not (write := record and record.get("write")):
                 continue
             if following is None:  # the run was killed around this write, so the file must tell
-                path, before, after = _steps(write)[-1]
+                path, before, after = steps_of(write)[-1]
                 now = file_state(Path(self.root) / path)
                 made = now != before and (now is None) == (after is None)
             else:  # a full disk may have kept out the confirmation
@@ -84,54 +83,6 @@ class Run:
                 made = "written" in following or any(change["path"] == write["path"] for change in changes)
             if made:
                 yield write
-
-    def histories(self) -> dict[str, "History"]:
-        """Of each path that the run touched."""
-        histories: dict[str, History] = {}
-        for write in self.writes_made():
-            for path, before, after in _steps(write):
-                history = histories.setdefault(path, History(before, before))
-                history.mixed |= history.last != before
-                history.last = after
-                traits = Traits(*write["traits"]) if write.get("traits") else None
-                if after is None:
-                    history.traits = history.traits or traits
-                if before is None:
-                    history.last_traits = traits
-        return histories
-
-
-@dataclass
-class History:
-    """A path's `file_state` before and after a run."""
-
-    first: str | None
-    last: str | None
-    mixed: bool = False  # somebody else changed it between two of the run's writes
-    traits: Traits | None = None  # of the first file that the run deleted there or moved away
-    last_traits: Traits | None = None  # of the last one that it put there, if it chose them
-
-    @property
-    def differs(self) -> bool:
-        return self.first != self.last or (self.first is not None and self.traits != self.last_traits)
-
-
-def _steps(write: dict[str, Any]) -> list[tuple[str, str | None, str | None]]:
-    """(path, state before, state after) for each path that a logged write touches."""
-    if source := write.get("moved_from"):
-        return [(source, write["before"], None), (write["path"], None, write["after"])]
-    return [(write["path"], write["before"], write["after"])]
-
-
-def digest(data: bytes | None, *, link: bool = False) -> str | None:
-    return None if data is None else hashlib.sha256(data).hexdigest() + ".link" * link
-
-
-def file_state(path: Path) -> str | None:
-    """The digest of a file or a link, or None if there is none. Whatever else is there equals no digest."""
-    with suppress(OSError):
-        return digest(content_of(path), link=path.is_symlink())
-    return "not a file that a run could have left"
 
 
 def runs_folder() -> Path:

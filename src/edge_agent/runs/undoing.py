@@ -7,8 +7,9 @@ from pathlib import Path
 
 from ..tools.disk import locked, remove_empty_folders, swap_in
 from . import store
+from .histories import History, digest, file_state, histories_of
 from .recording import remove_temporaries
-from .store import History, Run, RunConflict, digest, file_state
+from .store import Run, RunConflict
 
 
 def undo(run: Run) -> list[str]:
@@ -17,7 +18,7 @@ def undo(run: Run) -> list[str]:
         run = store.read_run(run.folder)
         if run.status == "undone":
             raise RunConflict(f"Run {run.id} is already undone.")
-        root, histories = Path(run.root), run.histories()
+        root, histories = Path(run.root), histories_of(run.writes_made())
         if histories and not root.is_dir():
             raise RunConflict(f"Nothing was undone: the folder {root} is gone. If it was moved, move it back first.")
         new_folders = [

@@ -17,7 +17,7 @@ from .documents import is_document, read_document
 from .integrity import check_keys_kept, check_whole_characters
 from .limits import MAX_EDIT_PLACES, MAX_RENAME_BYTES, MAX_RENAME_FILES, MAX_SEARCH_SECONDS, MAX_TREE_FILES
 from .secrets import HEAD_BYTES
-from .words import Span, is_whole, occurrences
+from .words import Span, whole_occurrences
 from .workspace import Workspace
 from .writing import Write, rewritten
 
@@ -151,7 +151,7 @@ class Renaming:
             check_keys_kept(text, result, self.old)
             if len(spans) < len(self._places(text, "")):
                 self._note("Left inside longer, hyphenated names", path)
-            if spans and any(is_whole(text, span, hyphens_join=True) for span in occurrences(text, self.new)):
+            if spans and any(whole_occurrences(text, self.new, hyphens_join=True)):
                 self._note(f"Already held {self.new}, so check for a clash", path)
             return result
 
@@ -161,8 +161,7 @@ class Renaming:
         """In code, `n-count` is a subtraction. In styles and settings it is one name."""
         hyphens_join = "-" in self.old or PurePosixPath(path).suffix.lower() in _HYPHENATED_NAMES
         spellings = {unicodedata.normalize("NFC", self.old), unicodedata.normalize("NFD", self.old)}
-        found = (span for spelling in spellings for span in occurrences(text, spelling))
-        whole = (span for span in found if is_whole(text, span, hyphens_join=hyphens_join))
+        whole = (span for name in spellings for span in whole_occurrences(text, name, hyphens_join=hyphens_join))
         return sorted(islice(whole, MAX_EDIT_PLACES + 1))
 
     def _note(self, remark: str, path: str) -> None:

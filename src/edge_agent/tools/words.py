@@ -32,6 +32,13 @@ def is_whole(text: str, span: Span, *, hyphens_join: bool) -> bool:
     return not (inside(text, span[0]) or inside(text, span[1]))
 
 
+def whole_occurrences(text: str, name: str, *, hyphens_join: bool) -> Iterator[Span]:
+    """Those of `occurrences` that are whole, found quickly even among millions that are not."""
+    inside = _INSIDE[hyphens_join].pattern
+    pattern = rf"(?s){re.escape(name)}(?!{inside})(?<!(?:{inside}).{{{len(name)}}})"  # the name first, for speed
+    return (match.span() for match in re.finditer(pattern, text))
+
+
 def widened(text: str, span: Span) -> str:
     """The span's text, with the rest of the names or numbers that it cuts."""
     (start, end), inside = span, _INSIDE[True].match
