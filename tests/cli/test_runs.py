@@ -58,3 +58,14 @@ def test_resume_takes_flags_and_loads_no_code_from_the_workspace(workspace):
         resumed = edge_agent("resume", "--base-url", second.url)
     assert (resumed.returncode, len(second.completions)) == (0, 1)
     assert "tools.py is in the workspace" in resumed.stderr and not (workspace / "ran").exists()
+
+
+def test_an_edit_through_a_link_is_a_success_and_its_undo_needs_the_workspace(workspace, tmp_path, monkeypatch):
+    (workspace / "cur.py").symlink_to("app.py")
+    with StandIn(action("edit_file", path="cur.py", old="80", new="81"), DONE) as server:
+        assert edge_agent("run", "Change the port to 81 in cur.py", "--yes", *at(server)).returncode == 0
+    assert (workspace / "cur.py").is_symlink() and (workspace / "app.py").read_bytes() == b"PORT = 81\r\n"
+    monkeypatch.chdir(tmp_path)
+    workspace.rename(tmp_path / "moved")
+    result = edge_agent("undo", listed()[0]["id"])
+    assert (result.returncode, result.stdout) == (1, "") and "is gone" in result.stderr

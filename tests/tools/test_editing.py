@@ -85,6 +85,7 @@ def test_a_loose_edit_follows_the_files_white_space(text, old, new, expected):
         ("ab", "a b", "not found"),
         ("max = 10", "x=1", "not found"),
         ("a", "", "old is empty"),
+        ("\n", "a", "no text in the file"),
         ("a", "new", "the same"),
         ("one\ntimeout = 30\nthree", "timeuot = 30", "nearest lines are:\n2: timeout = 30"),
         ("".join(f"line {n}\n" for n in range(999)) + "timeout", "timeoot", "1000: timeout"),

@@ -92,6 +92,8 @@ def _several(text: str, spans: list[Span]) -> ToolError:
 
 
 def _miss(text: str, old: str) -> ToolError:
+    if not text.strip():
+        return ToolError("old was not found: there is no text in the file. Use write_file.")
     lines = text.split("\n")
     wanted = max((line.strip() for line in old.split("\n")), key=len)[:MAX_HIT_CHARS]
     candidates = {line.strip()[:MAX_HIT_CHARS]: index for index, line in enumerate(lines) if line.strip()}
