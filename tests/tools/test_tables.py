@@ -10,7 +10,7 @@ from support.workspaces import put
 
 from edge_agent.errors import ToolError
 from edge_agent.tools import tables
-from edge_agent.tools.tables import answers, sources
+from edge_agent.tools.tables import answers, loading
 from edge_agent.tools.workspace import Workspace
 
 SALES = """date,region,Unit Price,qty,group
@@ -82,6 +82,8 @@ def test_sql_that_can_mean_only_one_thing(ask, sql, expected):
         ("select max(sum(qty)) from data", "ORDER BY 2 DESC"),
         ("select sum(region) from data", "region is text"),
         ("select * from data where date = 'March'", "LIKE '2024-03%'"),
+        ("select region from data where month(date) = 'March'", "Write a number"),
+        ("select sum(region), max(`group`) from data", "ERROR: region is text"),
         ("how many rows", "SELECT COUNT(*) FROM data"),
         ("", "one SELECT"),
         ("select average(qty) from data", "does not exist"),
@@ -185,6 +187,14 @@ def test_what_is_unclear_is_named(root, ask, content, cause):
         ("d\n01/02/2024\n13/02/2024\n", "min(d)", "2024-02-01"),
         ("d\n01/02/24\n02/13/24\n", "min(d)", "2024-01-02"),
         ("d\n01.02.2024 10:30\n", "min(d)", "2024-02-01 10:30:00"),
+        ("name,city\nAnn,Oslo\nCy van der Berg,\n", "count(*)", "2"),
+        ("id,name,n\n1,a,5\n2,b,6\n3,,\n", "count(*)", "3"),
+        ("m,n\nJan,100\nFeb,200\nMar,300\nApr,600\n", "sum(n)", "1200"),
+        ("m;n\nJan;10,5\nFeb;2\nGesamt;12,5\n", "sum(n)", "12.5"),
+        ("r,item,n\nN,a,1\nN Total,,1\nS,c,4\nS,d,5\nS Total,,9\nGrand Total,,10\n", "sum(n)", "10"),
+        ("day,firm,note,n\n2024-01-01,BP,x,1\n2024-01-02,Total,,2\n", "sum(n)", "3"),
+        ("order id,n\n7,1\n", "max(order id)", "7"),
+        ("t\n2024-01-31T12:00:00Z\n", "count(*) filter (t between '2024-01-01' and '2024-01-31')", "1"),
         ("zip\n01234\n99999\n", "min(zip)", "01234"),
         ("a,1\nb,2\n", "sum(column2)", "3"),
         ("land,2023,2024\na,1,2\n", 'sum("2024")', "2"),
@@ -208,14 +218,17 @@ def test_a_result_says_what_it_rests_on(root, ask):
 
 def test_a_large_table(root, ask):
     rows = "a;1,5;x" + "x" * 90 + "\r\n"
-    half = rows * (sources.SMALL_BYTES // len(rows))
+    half = rows * (loading.SMALL_BYTES // len(rows))
     start, count = "\ufeffTitle\r\n\r\nname;amount;note\r\n", 2 * half.count("\n")
-    put(root, {"t [1].csv": f"{start}{half};;\r\n\r\nb;1.000,5;\r\n{half}Total;9;\r\n"})
-    assert value(ask("select count(*), sum(amount) from data", "t [1].csv")) == f"{count + 1} | {count * 1.5 + 1000.5}"
+    put(root, {"t [1].csv": f"{start}{half};;\r\n\r\nb;1.000,5;\r\nc;N/A;\r\n{half}Summe;999999;\r\n"})
+    assert (
+        value(ask("select count(amount), sum(amount) from data", "t [1].csv"))
+        == f"{count + 1} | {count * 1.5 + 1000.5}"
+    )
     for row, cause in {"b;1.5;": "holds 1.5, which is no number", "b;1;2;3": "does not fit"}.items():
         put(root, {"t.csv": f"{start}{half}{row}\r\n{half}"})
         assert cause in ask("select sum(amount) from data", "t.csv")
-    assert tables.describe(Workspace(root), "t [1].csv").startswith("Table data: name TEXT, amount REAL")
+    assert tables.describe(Workspace(root), "t [1].csv").startswith(f"Table data ({count + 2} rows): name TEXT")
 
 
 RECORDS = [{"n": 1, "user": {"name": "Ann"}}, {"n": 2.5, "user": {"name": "Bo"}}]
@@ -228,6 +241,7 @@ LINES = "".join(json.dumps(record) + "\r\n\r\n" for record in RECORDS)
         ("t.json", "\ufeff" + json.dumps(RECORDS, indent=1)),
         ("t.json", json.dumps({"page": 1, "items": RECORDS})),
         ("t.json", json.dumps({"links": [{"to": 1}], "data": RECORDS})),
+        ("t.json", json.dumps(dict(zip("ab", [{**RECORDS[0], "n": 1.0}, RECORDS[1]], strict=True)))),
         ("t.jsonl", LINES),
         ("t.log", LINES),
     ],
@@ -235,6 +249,13 @@ LINES = "".join(json.dumps(record) + "\r\n\r\n" for record in RECORDS)
 def test_json(root, ask, name, content):
     put(root, {name: content})
     assert value(ask("select sum(n), max(user.name) from data", name)) == "3.5 | Bo"
+
+
+@pytest.mark.parametrize(("start", "between", "end"), [("", "\n", ""), ("[", ",", "]"), ('{"items": [', ",", "]}")])
+def test_a_late_fraction_in_large_json_is_not_rounded(root, ask, start, between, end):
+    records = [json.dumps({"n": 1, "note": "x" * 100})] * 50_000 + ['{"n": 0.5, "new": 1}']
+    put(root, {"t.json": start + between.join(records) + end})
+    assert value(ask("select sum(n) from data", "t.json")) == "50000.5"
 
 
 def test_parquet(root, ask):

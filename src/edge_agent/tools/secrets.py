@@ -1,6 +1,7 @@
 """Which files hold secrets."""
 
 import re
+from functools import lru_cache
 
 _SECRET_NAME = re.compile(
     r"\.env.*|.+\.(?:env|pem|key|p12|pfx|ppk|jks|keystore|kdbx|kubeconfig|tfstate)"
@@ -10,12 +11,16 @@ _SECRET_NAME = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 # Files whose name says nothing without their folder's.
-_SECRET_PLACE = re.compile(
-    r"/(?:\.docker/config\.json|\.kube/config|\.aws/(?:sso|cli)/cache/[^/]+|\.azure/[^/]*token[^/]*|gh/hosts\.yml"
-    r"|\.config/gcloud/.+|\.m2/settings(?:-security)?\.xml|(?:\.?composer|containers)/auth\.json"
-    r"|pypoetry/auth\.toml|\.?huggingface/(?:token|stored_tokens)|\.kaggle/kaggle\.json)$",
-    re.IGNORECASE,
-)
+_SECRET_PLACES = {
+    r"\.docker": r"config\.json",
+    r"\.kube": "config",
+    r"\.aws/(?:sso|cli)/cache|\.config/gcloud(?:/.+)?": ".+",
+    r"\.azure|\.?huggingface": r"[\w.]*tokens?(?:_cache)?(?:\.json|\.bin)?",
+    "gh": r"hosts\.yml",
+    r"\.m2": r"settings(?:-security)?\.xml",
+    r"\.?composer|containers|pypoetry": r"auth\.(?:json|toml)",
+    r"\.kaggle": r"kaggle\.json",
+}
 _BACKUP = re.compile(
     r"(?:[~#]|[._-](?:bak|backup|old|orig|save|copy|tmp|sw[op])\d*|[._-]\d[\d._-]*| copy| \(\d+\))$", re.IGNORECASE
 )
@@ -27,12 +32,13 @@ _PRIVATE_KEY = re.compile(
     % (_HEADER, _HEADER)
 )
 # The same files by what they hold, wherever they were copied to: Docker's, Kubernetes', GitHub's and AWS's.
-_CREDENTIALS = {
-    b'"auths"': re.compile(rb'\A\W*\{\s*"auths"\s*:\s*\{\s*"'),
-    b"kind: Config": re.compile(rb"\A(?:apiVersion: v1|clusters:|kind: Config\s)(?s:.*)\nusers:"),
-    b"oauth_token:": re.compile(rb"\A[\w.-]+\.\w+:\s"),
-    b"aws_secret_access_key": re.compile(rb"\A\s*\[[^\]]+\](?s:.*)\naws_secret_access_key *="),
-}
+_CREDENTIALS = re.compile(
+    rb'\{\s*"auths"\s*:\s*\{\s*"'
+    rb"|(?=apiVersion: v1\s|clusters:|kind: Config\s)(?=.*^kind: Config\s).*^users:"
+    rb"|[\w.-]+\.\w+:\r?\n.*^ +oauth_token:"
+    rb"|\s*\[[\w .-]+\]\r?\n.*^aws_secret_access_key *=",
+    re.DOTALL | re.MULTILINE,
+)
 
 HEAD_BYTES = 8192  # how much of a file decides whether it is binary or a key
 
@@ -40,7 +46,7 @@ HEAD_BYTES = 8192  # how much of a file decides whether it is binary or a key
 def has_secret_name(path: str) -> bool:
     """By a file's name or, if they are given, its folders. A backup is as secret as its original."""
     folder, _, name = path.rpartition("/")
-    while not (_SECRET_NAME.fullmatch(name) or _SECRET_PLACE.search(f"/{folder}/{name}")):
+    while not _secret_names_in(folder).fullmatch(name):
         if not (backup := _BACKUP.search(name)):
             return False
         name = name[: backup.start()]
@@ -49,8 +55,12 @@ def has_secret_name(path: str) -> bool:
     return not _EXAMPLE_NAME.fullmatch(name)
 
 
+@lru_cache(maxsize=64)
+def _secret_names_in(folder: str) -> re.Pattern[str]:
+    here = [names for place, names in _SECRET_PLACES.items() if re.search(f"(?i)/(?:{place})$", f"/{folder}")]
+    return re.compile("|".join([_SECRET_NAME.pattern, *here]), _SECRET_NAME.flags) if here else _SECRET_NAME
+
+
 def is_private_key(head: bytes) -> bool:
     """Or a tool's file of credentials."""
-    if b"PRIVATE KEY" in head and _PRIVATE_KEY.search(head):
-        return True
-    return any(shape.match(head) and word in head for word, shape in _CREDENTIALS.items())
+    return bool((b"PRIVATE KEY" in head and _PRIVATE_KEY.search(head)) or _CREDENTIALS.match(head))

@@ -27,6 +27,8 @@ def advice_for(error: str, sql: str, columns: dict[str, str], tables: list[str])
         return "aggregates cannot be nested. Write SELECT name, SUM(x) FROM data GROUP BY name ORDER BY 2 DESC LIMIT 1."
     if re.search(r"(?i)(?:date|timestamp) field", first):
         return f"{first}. Write a date as '2024-03-31', and a month as LIKE '2024-03%'."
+    if (found := re.search(r"convert string ('.*?') to", first)) and found[1] in sql:
+        return f"{found[1]} is compared with a number. Write a number, as in month(date) = 3."
     if texts and re.search(r"\((?:VARCHAR|.*, VARCHAR)|type VARCHAR|convert string", first):
         function = re.search(r"types '(\w+)\(", first)
         calls = re.findall(rf"(?i)\b{function[1]}\s*\(([^)]*)", sql) if function else []

@@ -11,7 +11,7 @@ from ..apart import OverLimit, call_apart
 from ..documents import is_document
 from ..workspace import Workspace
 from . import engine
-from .sources import is_binary_table
+from .loading import is_binary_table
 from .sql import quoted
 
 MAX_QUERY_SECONDS = 60

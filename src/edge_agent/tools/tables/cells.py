@@ -6,7 +6,7 @@ from typing import Any
 
 from ..documents.office import UNCOMPUTED
 from .layout import Table
-from .numbers import EXPONENT, PATTERNS, SIGN, readings
+from .numbers import PATTERNS, SIGN, readings
 from .sql import literal, quoted
 
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
@@ -15,6 +15,7 @@ _DAY_FIRST = [f"%d{mark}%m{mark}{year}" for mark in "/.-" for year in ("%y", "%Y
 _MONTH_FIRST = [f"%m{mark}%d{mark}{year}" for mark in "/-" for year in ("%y", "%Y")]
 _ISO = r"\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]\d.*)?"
 _DATE = re.compile(_ISO + r"|(?:\d\d?[-/. ]\w+[-/. ]|[A-Za-z]+ \d\d?,? )(?:\d\d){1,2}(?: \d\d?:.*)?")
+_MISSING = "('n/a', 'na', 'null', 'none', 'nan', '-')"  # late in a large file; in a small one, any word is
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d[\d ]{8,}")  # a postcode, an account or a telephone loses digits as a number
 
 
@@ -33,8 +34,8 @@ def typed_columns(database: Any, held: str, table: Table, delimiter: str, *, who
     columns, originals = [], []
     for n, (name, values, found) in enumerate(zip(table.names, distinct, numbers, strict=True)):
         text = f"c{n}" if whole else f"nullif(trim(c{n}), '')"
-        words = [value for value in values if not re.search(r"\d", value)]
-        dates = [value for value in values if _DATE.fullmatch(value)]
+        words = [value for value in values if value not in found and not re.search(r"\d", value)]
+        dates = [value for value in values if value not in found and _DATE.fullmatch(value)]
         filled = [row[n] for row in table.rows if row[n]]
         mostly_values = 2 * sum(map(set(words).__contains__, filled)) <= len(filled)
         column = Column(name, text)
@@ -98,8 +99,8 @@ def _number_column(
     digits = f"replace(regexp_replace({text}, '[^0-9{mark}]', '', 'g'), ',', '.')::DOUBLE"
     sign = f"CASE WHEN regexp_matches({text}, {literal(SIGN)}) THEN -1 ELSE 1 END"
     written = f"CASE WHEN regexp_full_match({text}, {literal(PATTERNS[mark])}) THEN {digits} * {sign} END"
-    sql = _strictly(f"TRY_CAST({plain} AS DOUBLE), {written}", text, name, "number")
-    integers = whole and not any(mark in value or re.fullmatch(EXPONENT, value) for value in found)
+    sql = _strictly(f"nullif(TRY_CAST({plain} AS DOUBLE), 'nan'), {written}", text, name, "number")
+    integers = whole and not re.search(f"[{mark}eE]", "".join(found))
     return Column(name, f"{sql}::BIGINT" if integers else sql, doubt)
 
 
@@ -112,9 +113,8 @@ def _date_column(name: str, text: str, dates: list[str], database: Any, held: st
         return f"{iso}, try_strptime({text}, [{', '.join(formats)}])"
 
     def some(condition: str) -> Any:
-        return database.execute(
-            f"SELECT {text} FROM {held} WHERE {text} IS NOT NULL AND {condition} LIMIT 1"
-        ).fetchone()
+        found = database.execute(f"SELECT {text} FROM {held} WHERE {text} IS NOT NULL AND {condition} LIMIT 1")
+        return next(iter(found.fetchall()), None)
 
     fitting = [way for way in (parsed(_DAY_FIRST), parsed(_MONTH_FIRST)) if not some(f"coalesce({way}) IS NULL")]
     if not fitting:
@@ -131,4 +131,4 @@ def _date_column(name: str, text: str, dates: list[str], database: Any, held: st
 def _strictly(ways: str, text: str, name: str, kind: str) -> str:
     """The first way that gives a value. A cell that fits none must not drop out of a sum unseen."""
     problem = f"{literal(f'{quoted(name)} holds ')} || {text} || {literal(f', which is no {kind}. Correct the file.')}"
-    return f"coalesce({ways}, CASE WHEN {text} IS NOT NULL THEN error({problem}) END)"
+    return f"coalesce({ways}, CASE WHEN lower({text}) NOT IN {_MISSING} THEN error({problem}) END)"

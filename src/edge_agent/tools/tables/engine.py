@@ -10,7 +10,8 @@ from typing import Any
 
 from ...errors import ToolError
 from .advice import advice_for, reading_failure
-from .sources import Source, load
+from .loading import load
+from .source import Source
 from .sql import MACROS, forgiving, identifier, literal, mentions
 
 COUNTED_ROWS = 10_000
@@ -42,13 +43,10 @@ def run(scratch: str, real: str, sql: str, path: str) -> dict[str, Any]:
             statements = database.extract_statements(sql)
             if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
                 return result | {"error": "query only reads. Give one SELECT, such as SELECT COUNT(*) FROM data."}
-            names = [column[0] for column in database.execute(sql).description]
-            rows = database.fetchmany(_SHOWN_ROWS)
-            count = len(rows)
-            while count <= COUNTED_ROWS and (more := database.fetchmany(_SHOWN_ROWS)):
-                count += len(more)
+            names, rows = _selected(database, sql, COUNTED_ROWS + 1)
         except duckdb.Error as error:
             return result | {"error": advice_for(str(error), sql, dict(columns), source.tables)}
+        rows, count = rows[:_SHOWN_ROWS], len(rows)
         nothing = not rows or (count == 1 and all(map(_is_nothing, names, rows[0])))
         values = _values(source, used, everything=True) if nothing else []
         return result | {"names": names, "rows": _texts(rows), "count": count, "nothing": nothing, "values": values}
@@ -59,8 +57,8 @@ def overview(scratch: str, real: str, path: str) -> dict[str, Any]:
         database, columns = source.database, _columns(source)
         return {
             "columns": columns,
-            "count": database.execute("SELECT count(*) FROM data").fetchone()[0] if source.cheap else None,
-            "rows": _texts(database.execute("FROM data LIMIT 3").fetchall()),
+            "count": database.execute("SELECT count(*) FROM data").fetchall()[0][0] if source.cheap else None,
+            "rows": _texts(_selected(database, "FROM data", 3)[1]),
             "values": _values(source, [name for name, _ in columns], everything=False),
             "notes": [*source.notes, *source.doubts.values()],
         }
@@ -85,6 +83,15 @@ def _opened(scratch: str, real: str, path: str, sql: str | None) -> Iterator[Sou
             yield source
         except duckdb.Error as error:
             raise ToolError(f"{path!r} cannot be read as a table: {reading_failure(str(error))}") from None
+
+
+def _selected(database: Any, sql: str, most: int) -> tuple[list[str], list[Any]]:
+    """The names and the rows. Times with a zone come as text, since DuckDB 1 needs another package for them."""
+    found = database.sql(sql)
+    cells = (f"#{n}" + "::VARCHAR" * ("TIME ZONE" in str(kind)) for n, kind in enumerate(found.types, 1))
+    projection = ", ".join(f"{cell} AS c{n}" for n, cell in enumerate(cells))
+    names = [name.replace("count_star()", "count(*)") for name in found.columns]
+    return names, found.limit(most).project(projection).fetchall()
 
 
 def _columns(source: Source) -> list[tuple[str, str]]:
@@ -113,7 +120,7 @@ def _values(source: Source, names: list[str], *, everything: bool) -> list[tuple
                 shown = ", ".join(literal(value[:_CELL_CHARS]) for value, _ in counted[: _FEW_VALUES if few else 5])
                 found.append((name, shown + ", …" * (not whole)))
         elif source.cheap and re.match("DATE$|TIMESTAMP$", kinds[name]):
-            first, last = source.database.execute(f"SELECT min({column}), max({column}) FROM data").fetchone()
+            first, last = source.database.execute(f"SELECT min({column}), max({column}) FROM data").fetchall()[0]
             found.append((name, f"{first} to {last}"))
     return found
 

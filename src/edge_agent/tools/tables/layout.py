@@ -1,8 +1,7 @@
-"""Finds the table in what a person saved: the delimiter, the header under a title, the total under the rows."""
+"""Finds the table in what a person saved: the delimiter, the header under a title, and its rows."""
 
 import csv
 import io
-import math
 import re
 import unicodedata
 from collections import Counter
@@ -10,11 +9,10 @@ from dataclasses import dataclass
 from itertools import islice
 
 from ...errors import ToolError
-from .numbers import readings
+from . import totals
+from .numbers import readings, value_places
 
-FOOT_ROWS = 5
 _HEAD_ROWS = 50
-_TOTAL = re.compile(r"(?:grand |sub[- ]?)?totals?:?|sum:?", re.IGNORECASE)
 
 Row = list[str]
 
@@ -55,35 +53,42 @@ def _fit(text: str, delimiter: str) -> float:
 
 def tidy(rows: list[Row], *, ragged: bool = False, ending: list[Row] | None = None) -> Table:
     """`ragged` lets cells lie beyond the header, as they may in a sheet. `ending` is the end of a large file."""
-    written = [len(row) for row in rows]
-    rows = list(map(_trimmed, rows))
+    saved, rows = rows, list(map(_trimmed, rows))
     if not any(rows):
         raise ToolError("it is empty.")
     top = _header_index(rows)
-    header, notes = rows[top], []
+    header = rows[top]
     if _is_data(header, next(filter(None, rows[top + 1 :]), [])):
         header, top = [], top - 1
     width = max(map(len, rows[max(top, 0) :]))
-    if header and not ragged and width > written[top]:
-        number = next(n for n, row in enumerate(rows, 1) if n > top and len(row) > written[top])
-        raise ToolError(f"row {number} has more cells than the header's {written[top]}. Quote the value that is split.")
+    if header and not ragged and width > len(saved[top]):
+        number = next(n for n, row in enumerate(rows, 1) if n > top and len(row) > len(saved[top]))
+        raise ToolError(
+            f"row {number} has more cells than the header's {len(saved[top])}. Quote the value that is split."
+        )
 
     def padded(some: list[Row]) -> list[Row]:
         return [(row + [""] * width)[:width] for row in some if row and row != header]
 
-    body = padded(rows[top + 1 :])
-    foot = body if ending is None else padded(list(map(_trimmed, ending)))
-    dropped: list[Row] = []
-    while len(dropped) < FOOT_ROWS and len(foot) > 1 and _is_foot(foot[-1], body[:-1], whole=ending is None):
-        dropped.append(foot.pop())
-        notes.append(f"Left out as a total or footnote: the row {' | '.join(filter(None, dropped[-1]))!r}.")
+    if ending is None:
+        body, dropped, notes = totals.without_totals(padded(rows[top + 1 :]), _stands_apart(saved))
+    else:
+        body = padded(rows[top + 1 :])
+        dropped, notes = totals.foot(padded(list(map(_trimmed, ending))), body, _stands_apart(ending), whole=False)
     if not body:
         notes.append("The table has a header and no rows.")
-    if label := next((cell for row in body for cell in row[:3] if _TOTAL.fullmatch(cell)), None):
-        notes.append(
-            f"Rows marked {label!r} are counted like any other. If they are totals, leave them out with WHERE."
-        )
     return Table(_names(header, width), body, top + 1, [*dropped, (header + [""] * width)[:width]], notes)
+
+
+def _stands_apart(rows: list[Row]) -> set[str]:
+    """The lone cells at the end that follow a blank row, or that have no delimiter after them."""
+    rows, lone, gap = rows[-2 * totals.FOOT_ROWS :], set(), False
+    for row in rows:
+        cells = _trimmed(row)
+        if len(cells) == 1 and (gap or (len(row) == 1 and not cells[0].isalnum())):
+            lone.add(cells[0])
+        gap = not cells or (gap and len(cells) == 1)
+    return lone
 
 
 def _trimmed(row: Row) -> Row:
@@ -101,53 +106,23 @@ def _header_index(rows: list[Row]) -> int:
     wide = [n for n in filled if len(rows[n]) >= width and 2 * sum(map(bool, rows[n])) >= width]
     first = (wide or filled)[0]
     for n in wide[1:5]:  # facts about the export can be as wide as the table, and a blank row ends them
-        if not rows[n - 1] and all(rows[n]) and not _values(rows[n]) and any(map(_values, rows[n + 1 : n + 2])):
+        if (
+            not rows[n - 1]
+            and all(rows[n])
+            and not value_places(rows[n])
+            and any(map(value_places, rows[n + 1 : n + 2]))
+        ):
             return n
-    above = [n for n in filled if n < first and (len(rows[n]) > 1 or n == first - 1) and not _values(rows[n])]
+    above = [n for n in filled if n < first and (len(rows[n]) > 1 or n == first - 1) and not value_places(rows[n])]
     below = next((rows[n] for n in filled if n > first), [])
     return above[-1] if above and _is_data(rows[first], below) else first
 
 
-def _values(row: Row) -> list[int]:
-    """Where a row holds numbers and dates."""
-    return [n for n, cell in enumerate(row) if readings(cell) or re.match(r"\d+[-/.]\d+[-/.]\d", cell)]
-
-
 def _is_data(row: Row, below: Row) -> bool:
-    places = _values(row)
+    places = value_places(row)
     are_headings = all(re.fullmatch(r"(19|20)\d\d", row[n]) for n in places)
-    alike = places == _values(below) and all(bool(readings(row[n])) == bool(readings(below[n])) for n in places)
+    alike = places == value_places(below) and all(bool(readings(row[n])) == bool(readings(below[n])) for n in places)
     return alike and not are_headings
-
-
-def _is_foot(row: Row, above: list[Row], *, whole: bool) -> bool:
-    sample = above[:_HEAD_ROWS]
-    gaps = [n for n, cell in enumerate(row) if not cell and all(other[n] for other in sample)]
-    numbers = [n for n, cell in enumerate(row) if readings(cell)]
-    if sum(map(bool, row)) == 1 and not numbers:  # a remark, unless it could be a record with only a name
-        return bool(gaps) and (len(row[0].split()) > 2 or ":" in row[0] or all(0 in _values(other) for other in sample))
-    if any(map(_TOTAL.fullmatch, row)) and (gaps or not whole or any(cell.startswith("[formula") for cell in row)):
-        return not any(map(_TOTAL.fullmatch, (cell for other in sample for cell in other if gaps == [])))
-    if not whole or not numbers:
-        return False
-    sums = [
-        n
-        for n in numbers
-        if _adds_up(row[n], [other[n] for other in above if not any(map(_TOTAL.fullmatch, other[:3]))])
-    ]
-    if any(map(_TOTAL.fullmatch, row)):
-        return bool(sums)
-    # In any language, a total adds up. A few small numbers can do that by chance.
-    return sums == numbers and len(above) >= (2 if gaps else 4) and len(numbers) < len(row)
-
-
-def _adds_up(total: str, cells: list[str]) -> bool:
-    values = [value for cell in cells if (value := readings(cell))]
-    return any(
-        expected and math.isclose(expected, sum(value.get(mark, 0) for value in values), abs_tol=0.005)
-        for mark, expected in readings(total).items()
-        if sum(bool(value.get(mark)) for value in values) > 1
-    )
 
 
 def _names(header: Row, width: int) -> list[str]:

@@ -11,6 +11,7 @@ _FIELDS = [
     ("time", r"(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)", "TRY_CAST({} AS TIMESTAMP)"),
     ("time", r"\[(\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d)", "try_strptime({}, '%d/%b/%Y:%H:%M:%S')"),
     ("level", r"\b(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)\b", "{}"),
+    ("level", r"(?i)[\[:](trace|debug|info|notice|warn|warning|error|crit|critical|fatal)\]", "{}"),
     ("ip", r"^(\S+) .*" + _REQUEST, "{}"),  # the common log format of web servers
     ("method", r'"([A-Z]+) \S+[^"]*" \d{3} ', "{}"),
     ("path", r'"[A-Z]+ (\S+)[^"]*" \d{3} ', "{}"),

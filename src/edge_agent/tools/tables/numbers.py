@@ -16,15 +16,24 @@ def _pattern(mark: str, grouping: str) -> str:
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}  # by decimal mark
 EXPONENT = r"[-+]?[0-9]+(?:[.,][0-9]+)?[eE][-+]?[0-9]{1,2}"
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]{1,2})?").fullmatch
+_IS_EXPONENT = re.compile(EXPONENT).fullmatch
 _MATCHERS = {mark: re.compile(pattern).fullmatch for mark, pattern in PATTERNS.items()}
 
 
 def readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that fits: none for text, and two that differ for 1,234."""
-    if re.fullmatch(EXPONENT, text):
+    if _PLAIN(text):  # nearly every number, so worth a short way
+        return {".": float(text)} if "." in text else dict.fromkeys(".,", float(text))
+    if _IS_EXPONENT(text):
         return {mark: float(text.replace(",", ".")) for mark in ".," if mark in text or not re.search("[.,]", text)}
     return {
         mark: float(re.sub(f"[^0-9{mark}]", "", text).replace(",", ".")) * (-1 if re.search(SIGN, text) else 1)
         for mark, matches in _MATCHERS.items()
         if matches(text)
     }
+
+
+def value_places(row: list[str]) -> list[int]:
+    """Where a row holds numbers and dates."""
+    return [n for n, cell in enumerate(row) if readings(cell) or re.match(r"\d+[-/.]\d+[-/.]\d", cell)]

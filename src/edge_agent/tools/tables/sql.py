@@ -19,6 +19,7 @@ _AFTER_A_COLUMN = {"", ",", ")", "from", "as", "in", "is", "order", "limit", "as
 
 _MYSQL_CODES = {"%M": "%B", "%i": "%M", "%s": "%S", "%W": "%A", "%e": "%-d", "%c": "%-m", "%h": "%I"}
 _MYSQL_DATES = re.compile(r"""\b(date_format|str_to_date)(\s*\([^']*?,\s*)(['"]%[^'"]*['"])""", re.IGNORECASE)
+_WITH_A_DAY = re.compile(r"\s*(?:=|<=|between\s*'[\d-]{10}'\s*and)\s*'\d{4}-\d\d-\d\d'", re.IGNORECASE)
 _SUBSTRING = "(a, b) AS system.main.substr(a::VARCHAR, b), (a, b, c) AS system.main.substr(a::VARCHAR, b, c)"
 _MACROS = {
     '"~~"': "(a, b) AS a::VARCHAR ILIKE b",  # LIKE
@@ -58,7 +59,7 @@ def mentions(sql: str, name: str) -> bool:
     return not words or bool(re.search(r"(?<!\w)" + r"[\W_]*".join(words) + r"(?!\w)", sql, re.IGNORECASE))
 
 
-def forgiving(sql: str, columns: list[str], tables: list[str], path: str) -> str:
+def forgiving(sql: str, columns: dict[str, str], tables: list[str], path: str) -> str:
     sql = re.sub(r"^```\w*\s|```$", "", unicodedata.normalize("NFC", sql).strip()).strip().rstrip("; \n")
     if top := re.match(r"(select\s+(?:distinct\s+)?)top\s*\(?(\d+)\)?(.*)", sql, re.IGNORECASE | re.DOTALL):
         sql = f"{top[1]}{top[3]}\nLIMIT {top[2]}"
@@ -68,7 +69,8 @@ def forgiving(sql: str, columns: list[str], tables: list[str], path: str) -> str
     table_names = {_key(name): "data" for name in (path, file, os.path.splitext(file)[0], "table")}
     table_names |= {_key(name): name for name in tables}
     tokens = [token for token in _TOKEN.findall(sql) if not token.startswith(("--", "/*"))]
-    tokens = _with_names(tokens, columns, table_names)
+    tokens = _with_names(tokens, list(columns), table_names)
+    tokens = _with_whole_days(tokens, {name.lower() for name, kind in columns.items() if kind.startswith("TIMESTAMP")})
     if not any(token.lower() == "from" for token in tokens) and any(
         mentions(sql, name) for name in [*columns, "count"]
     ):
@@ -79,6 +81,16 @@ def forgiving(sql: str, columns: list[str], tables: list[str], path: str) -> str
 def _from_mysql(call: re.Match[str]) -> str:
     function = "strftime" if call[1].lower() == "date_format" else "strptime"
     return function + call[2] + re.sub("%.", lambda code: _MYSQL_CODES.get(code[0], code[0]), call[3])
+
+
+def _with_whole_days(tokens: list[str], times: set[str]) -> list[str]:
+    """A time that is compared with a day means its day: noon on the 31st is not after '2024-01-31'."""
+    return [
+        token + "::DATE"
+        if token.strip('"').lower() in times and _WITH_A_DAY.match("".join(tokens[n + 1 : n + 12]))
+        else token
+        for n, token in enumerate(tokens)
+    ]
 
 
 def _with_names(tokens: list[str], columns: list[str], tables: dict[str, str]) -> list[str]:
@@ -125,7 +137,7 @@ def _with_names(tokens: list[str], columns: list[str], tables: dict[str, str]) -
         elif token[0] == "'":
             if before == "(" and after == ")" and token[1:-1].lower() in exact and _is_aggregate(written):
                 token = identifier(token[1:-1])
-        elif _RESERVED.fullmatch(token):
+        elif _RESERVED.fullmatch(token) and not _opens_a_name(tokens, position, exact, before):
             if token.lower() in exact and before in _BEFORE_A_COLUMN and after in _AFTER_A_COLUMN:
                 token = identifier(token)
         elif (found := _longest(tokens, position, loose, 12)) and before != "as":
@@ -149,6 +161,14 @@ def _longest(tokens: list[str], start: int, names: dict[str, str], most: int) ->
         if name and (length == 1 or closes or (spelled[-1].isalnum() and not re.search(r"[(,'\"]", spelled))):
             return name, length
     return None
+
+
+def _opens_a_name(tokens: list[str], start: int, exact: dict[str, str], before: str) -> bool:
+    """As `order` does in `SELECT order id`."""
+    rest = "".join(tokens[start : start + 12]).lower()
+    return before in _BEFORE_A_COLUMN and any(
+        rest.startswith(name) for name in exact if name.startswith(f"{tokens[start].lower()} ")
+    )
 
 
 def _is_name(spelled: str, name: str, exact: dict[str, str], aliases: set[str]) -> bool:

@@ -1,21 +1,21 @@
 """Makes the view `data` of each kind of file."""
 
 import csv
-import glob
 import os
 import re
-from dataclasses import dataclass, field
 from itertools import islice
-from typing import Any
 
 from ...errors import ToolError
 from ..documents.office import named_damage, sheets
-from . import layout, logs
+from . import layout, logs, totals
 from .cells import typed_columns
+from .json_records import load_json
+from .source import Source
 from .sql import identifier, literal, mentions
 
-SMALL_BYTES = 5_000_000  # a table up to this size is read and tidied whole; of a larger one, the two ends
-_END_BYTES = 500_000
+SMALL_BYTES = 2_000_000  # a table up to this size is read and tidied whole; of a larger one, the two ends
+_CHEAP_BYTES = 50_000_000
+_END_BYTES = 200_000
 _BINARY = (".xlsx", ".xlsm", ".parquet")
 _JSON = (".json", ".jsonl", ".ndjson")
 _DELIMITED = (".csv", ".tsv", ".tab", ".psv")
@@ -30,34 +30,10 @@ def is_binary_table(path: str) -> bool:
     return path.lower().endswith(_BINARY)
 
 
-@dataclass
-class Source:
-    database: Any
-    real: str
-    scratch: str
-    sql: str | None  # None when only an overview is wanted
-    cheap: bool = True  # to go through all its rows
-    tables: list[str] = field(default_factory=lambda: ["data"])
-    loaded: list[str] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)  # what goes with every result
-    doubts: dict[str, str] = field(default_factory=dict)  # what goes with a result that uses this column
-
-    @property
-    def file(self) -> str:
-        return literal(glob.escape(self.real))
-
-    def view(self, name: str, select: str) -> None:
-        self.database.execute(f"CREATE OR REPLACE VIEW {identifier(name)} AS {select}")
-        self.loaded.append(name)
-
-    def columns(self) -> list[str]:
-        described = (self.database.execute(f"DESCRIBE {identifier(name)}").fetchall() for name in self.loaded)
-        return [row[0] for rows in described for row in rows]
-
-
 def load(source: Source) -> None:
     name = source.real.lower()
-    source.cheap = os.path.getsize(source.real) <= SMALL_BYTES
+    size = os.path.getsize(source.real)
+    source.small, source.cheap = size <= SMALL_BYTES, size <= _CHEAP_BYTES
     if name.endswith(".parquet"):
         source.view("data", f"FROM read_parquet({source.file}, hive_partitioning = false)")
         return
@@ -65,10 +41,10 @@ def load(source: Source) -> None:
         _load_workbook(source)
         return
     with open(source.real, "rb") as file:
-        head = file.read(SMALL_BYTES if source.cheap else _END_BYTES)
+        head = file.read(SMALL_BYTES if source.small else _END_BYTES)
         file.seek(max(file.seek(0, os.SEEK_END) - _END_BYTES, 0))
         tail = file.read()
-    if not source.cheap:
+    if not source.small:
         head = head[: max(head.rfind(b"\n"), head.rfind(b"\r")) + 1 or None]
     text = head.decode("utf-8-sig", errors="replace")
     lines = list(filter(str.strip, islice(re.split(r"[\r\n]+", text, maxsplit=200), 200)))
@@ -77,51 +53,17 @@ def load(source: Source) -> None:
     if name.endswith(_DELIMITED):
         _load_delimited(source, head, tail)
     elif name.endswith(_JSON) or all(re.fullmatch(r'\s*\{\s*".*\}\s*', line) for line in lines):
-        _load_json(source, text, head)
+        load_json(source, _utf8(head) if source.small else text)
     else:
-        file_sql = source.file
-        if source.cheap:  # a log's stray bytes and mixed line endings are no reason to refuse it
-            file_sql = _copy(
-                source, "log", re.sub(r"\r\n?" if "\n" not in text else r"\r\n", "\n", text).replace("\r", " ")
-            )
-        source.view("data", logs.select(file_sql, lines))
+        source.view("data", logs.select(_clean_log(source) if source.cheap else source.file, lines))
 
 
-def _copy(source: Source, name: str, text: str) -> str:
-    with open(path := os.path.join(source.scratch, name), "w", encoding="utf-8", newline="") as file:
-        file.write(text)
-    return literal(path)
-
-
-def _load_json(source: Source, text: str, head: bytes) -> None:
-    file = _copy(source, "data.json", _utf8(head)) if source.cheap else source.file
-    # A type guessed from the first rows would round a later 1.5 to 2.
-    sample = -1 if source.cheap or source.sql is not None else 20_000
-    select = f"FROM read_json({file}, sample_size = {sample}, hive_partitioning = false)"
-    described = source.database.execute(f"DESCRIBE {select}").fetchall()
-    lists = [name for name, kind, *_ in described if re.fullmatch(r"STRUCT\(.*\)\[\]", kind, re.DOTALL)]
-    if (
-        lists
-        and text.lstrip().startswith("{")
-        and len(source.database.execute(f"SELECT 1 {select} LIMIT 2").fetchall()) == 1
-    ):
-        # One object around the records, as APIs send them.
-        records = "SELECT unnest(record) FROM (SELECT unnest({}) AS record {})"
-        for name in _named_tables(source, lists, "list"):
-            source.view(name, records.format(identifier(name if name != "data" else lists[0]), select))
-    else:
-        source.view("data", select)
-
-
-def _named_tables(source: Source, names: list[str], noun: str) -> list[str]:
-    """The views to make of a file that holds several tables. `names` is put in order, with that of `data` first."""
-    names.sort(key=lambda name: name.lower() != "data")
-    source.tables += [name for name in names if name.lower() != "data"]
-    wanted = [name for name in source.tables[1:] if mentions(source.sql or "", name)]
-    if len(names) > 1 and not wanted:
-        others = ", ".join(map(identifier, names[1:]))
-        source.notes.append(f"data is the {noun} {identifier(names[0])}. Other tables in this file: {others}.")
-    return ["data", *wanted]
+def _clean_log(source: Source) -> str:
+    """A log's stray bytes and mixed line endings are no reason to refuse it."""
+    with open(source.real, "rb") as file:
+        data = file.read().replace(b"\r\n", b"\n")
+    data = data.replace(b"\r", b" " if b"\n" in data else b"\n")
+    return source.copy("log", data.decode("utf-8-sig", errors="replace"))
 
 
 def _load_workbook(source: Source) -> None:
@@ -130,7 +72,7 @@ def _load_workbook(source: Source) -> None:
         names = [name for name, rows in sheets(source.real) if any(map(any, rows))]
         if not names:
             raise ToolError("it is empty.")
-        wanted = _named_tables(source, names, "sheet")
+        wanted = source.named_tables(names, "sheet")
         grids = {name: list(rows) for name, rows in sheets(source.real) if name in wanted or name == names[0]}
     for name in wanted:
         table = layout.tidy(grids[names[0] if name == "data" else name], ragged=True)
@@ -138,11 +80,11 @@ def _load_workbook(source: Source) -> None:
 
 
 def _load_delimited(source: Source, head: bytes, tail: bytes) -> None:
-    delimiter, quote, rows = layout.split(_utf8(head), whole=source.cheap)
-    if source.cheap:
+    delimiter, quote, rows = layout.split(_utf8(head), whole=source.small)
+    if source.small:
         _load_rows(source, "data", layout.tidy(rows), delimiter, None)
         return
-    last_lines = tail.decode(errors="replace").splitlines()[1:][-layout.FOOT_ROWS :]
+    last_lines = tail.decode(errors="replace").splitlines()[1:][-totals.FOOT_ROWS :]
     ending = [next(csv.reader([line], delimiter=delimiter), []) for line in last_lines]
     table = layout.tidy(rows, ending=ending)
     width = max(len(row) for row in rows[table.header_rows - 1 if table.header_rows else 0 :])
