@@ -1,6 +1,7 @@
 from contextlib import ExitStack
 
 import pytest
+from support.browser import browser, page  # noqa: F401
 from support.serving import in_thread, isolate
 from support.standin import StandIn
 

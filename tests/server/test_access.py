@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-from support.serving import events
-from support.standin import error
+from support.serving import events, step
+from support.standin import chunk, error, sse
 
 from edge_agent.backends import discovery
 
@@ -41,7 +41,7 @@ def test_a_token_guards_every_route(start, model):
     client = start(token=TOKEN, allowed_origins=("http://app.test",))
     for path in ("/agent", "/agent?token=wröng", "/agent/choices", "/openapi.json", "/runs", f"/runs?token={TOKEN}"):
         assert client.get(path).status_code == 401
-    for path in ("/run", "/runs/1/undo", "/agent/markdown"):
+    for path in ("/run", "/runs/1/undo", "/runs/1/questions/1"):
         assert client.post(path, json=TASK, headers={"Authorization": "Bearer wrong"}).status_code == 401
     assert client.get("/health").json() == {"ok": True}
     assert not model.requests
@@ -68,7 +68,8 @@ def test_root_must_lie_under_an_allowed_folder(start, root, tmp_path):
 
 def test_a_base_url_needs_the_operators_leave(start, model, other_model):
     client = start(allowed_base_urls=(model.url,))
-    assert client.post("/run", json=TASK | {"base_url": other_model.url}).status_code == 403
+    refused = client.post("/run", json=TASK | {"base_url": other_model.url})
+    assert refused.status_code == 403 and model.url in refused.json()["detail"]
     assert not other_model.requests
     assert events(client.post("/run", json=TASK | {"base_url": model.root + "/"}))[-1]["answer"] == "Done."
 
@@ -100,3 +101,15 @@ def test_a_requests_key_is_never_echoed_or_logged(start, model, home, caplog):
     [log] = home.rglob("log.jsonl")
     assert "is wrong" in said[0] and "is wrong" in log.read_text()
     assert KEY not in "".join([*said, log.read_text(), caplog.text])
+
+
+def test_a_requests_key_is_masked_wherever_it_turns_up(start, model, root, home):
+    (root / "notes.txt").write_text(f"The key is {KEY}\n")
+    pieces = (chunk(content=piece) for piece in ("Final Answer: a", KEY[1:9], KEY[9:], " is a"))
+    model.replies = [step("read_file", KEY, path="notes.txt"), sse(*pieces, chunk("stop"))]
+    response = start().post("/run", json={"task": f"Say {KEY}.", "api_key": KEY})
+    seen = events(response)
+    assert seen[-1]["answer"] == "[key] is a"
+    assert "".join(e["text"] for e in seen if e["type"] == "token").endswith("Final Answer: [key] is a")
+    [log] = home.rglob("log.jsonl")
+    assert "The key is [key]" in log.read_text() and KEY not in response.text + log.read_text()

@@ -37,6 +37,7 @@ def test_open_to_the_network_with_two_workers(root, model, other_model, monkeypa
     [
         (["--model", "missing.gguf"], "No model at 'missing.gguf'"),
         (["--allow-origin", "localhost:3000"], "must look like http://localhost:3000"),
+        (["--yes", "--ask"], "contradict"),
     ],
 )
 def test_a_mistake_ends_the_server(root, flags, message):

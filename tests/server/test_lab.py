@@ -1,40 +1,9 @@
-import shutil
-
-import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
+from support.browser import PHONE, expect_end, run, task_box, width
 from support.serving import step
 from support.standin import HANG, chunk, sse
 
-expect.set_options(timeout=20_000)
 MARKUP = "<img src=/x onerror=\"document.title='run'\"><script>document.title='run'</script>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        program = shutil.which("chromium") or shutil.which(playwright.chromium.executable_path)
-        if not program:
-            pytest.skip("needs chromium on PATH, or `playwright install chromium`")
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on a script error, or on a request that leaves our server."""
-    faults = []
-    with browser.new_context() as context:
-        page = context.new_page()
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
-        page.on("request", lambda request: request.url.startswith("http://127.0.0.1:") or faults.append(request.url))
-        yield page
-    assert not faults
-
-
-def run(page, task):
-    expect(page.locator("#run")).to_be_enabled()
-    page.get_by_label("Task", exact=True).fill(task)
-    page.keyboard.press("Control+Enter")
 
 
 def test_a_run_is_drawn_reopened_and_undone(page, start, model, root):
@@ -74,15 +43,15 @@ def test_what_a_model_or_file_says_stays_text_and_fits_a_phone(page, start, mode
         step("write_file", path="<img src=x>.txt", content=MARKUP),
         f"Final Answer: {MARKUP} ![a](/x) [b](javascript:document.title='run')\n\n|a|\n|:-:|\n|b|",
     ]
-    page.set_viewport_size({"width": 360, "height": 700})
+    page.set_viewport_size(PHONE)
     page.goto(str(start(writes=True).base_url))
     run(page, f"Create a file. {MARKUP}")
-    expect(page.locator(".answer:not(.plain)")).to_contain_text(MARKUP)
+    expect(page.locator(".answer")).to_contain_text(MARKUP)
     expect(page.locator("#runs")).to_contain_text(MARKUP)
     expect(page.locator(".diff")).to_contain_text(MARKUP)
     expect(page.locator(".lab :is(img, script, a[href^=javascript])")).to_have_count(0)
     assert page.title() == "Agent Lab"
-    assert page.locator("html").evaluate("html => html.scrollWidth") == 360
+    assert width(page) == 360
 
 
 def test_stop_a_refusal_and_another_back_end(page, start, model, other_model, home):
@@ -113,11 +82,114 @@ def test_stop_a_refusal_and_another_back_end(page, start, model, other_model, ho
     assert other_model.requests[-1].headers["authorization"] == "Bearer typed-key"
 
 
-def test_signing_in_and_the_reference(page, start):
+def test_no_character_of_an_answer_is_lost(page, start, model):
+    text = (
+        "4*1024*1024, 2**10 + 3**4, *.py,*.md, **/*.py, C:\\Users\\me\\.config, f[k](x), &lt; ~~a~~ `b` **c**\n"
+        "[tool]: v\n# a comment\ndef f(*a, **k):\n    return _x_\n\n7. seven\n> more\n---\n"
+        "|a|b|\n|-|-|\n|x|y|z|\n```never closed"
+    )
+    fenced = "Run:\n```sh\nls *.py\n```\n|name|\n|-|\n|a*b*|"
+    model.replies = [f"Final Answer: {text} ```", f"Final Answer: {fenced}"]
+    page.context.grant_permissions(["clipboard-read"])
+    page.goto(str(start().base_url))
+    run(page, "Say something.")
+    expect_end(page, "Answered")
+    assert page.locator(".answer").text_content() == f"{text} ```"
+    run(page, "Say more.")
+    expect(page.locator(".answer pre")).to_have_text("ls *.py")
+    expect(page.locator(".answer td")).to_have_text("a*b*")
+    page.get_by_role("button", name="Copy").click()
+    assert page.evaluate("navigator.clipboard.readText()") == fenced
+
+
+# The boxes that a text takes up on the screen: more than one if it is broken or out of order.
+BOXES = """(within, text) => {
+    const nodes = document.createTreeWalker(within, NodeFilter.SHOW_TEXT);
+    while (nodes.nextNode() && !nodes.currentNode.data.includes(text));
+    const range = new Range(), at = nodes.currentNode.data.indexOf(text);
+    range.setStart(nodes.currentNode, at);
+    range.setEnd(nodes.currentNode, at + text.length);
+    return [...range.getClientRects()].map((box) => box.left);
+}"""
+
+
+def test_a_table_and_arabic_can_be_read_on_a_phone(page, start, model):
+    table = "|setting|description|environment|alternative|\n|-|-|-|-|\n|TIMEOUT_SECONDS|a|b|configuration|"
+    model.replies = [f"Final Answer: ./app.py:12 يحدد المهلة في __init__.py فقط.\n{table}"]
+    page.set_viewport_size(PHONE)
+    page.goto(str(start().base_url))
+    run(page, "Say something.")
+    expect_end(page, "Answered")
+    answer = page.locator(".answer")
+    assert all(len(answer.evaluate(BOXES, word)) == 1 for word in ("TIMEOUT_SECONDS", "configuration"))
+    [[first], [second], [third]] = (answer.evaluate(BOXES, part) for part in ("./app.py:12", "يحدد", "__init__.py"))
+    assert first > second > third
+    assert width(page) == 360
+
+
+def test_a_run_that_is_not_done_says_what_to_do(page, start, model):
+    model.replies = [step("edit_file", path="app.py", old="15", new="30"), "Final Answer: Done."]
+    page.goto(str(start().base_url))
+    run(page, "Set it to 30 in app.py.")
+    expect(page.locator(".ending")).to_contain_text("--ask or --yes")
+    expect(page.locator(".changes")).to_contain_text("No file was changed")
+
+    model.replies = [step("read_file", path="app.py"), "Final Answer: Perhaps."]
+    page.get_by_label("Step budget").fill("1")
+    run(page, "Say something.")
+    expect_end(page, "Not done")
+    expect(page.locator(".ending.unfinished")).to_contain_text("Raise the step budget (up to 12)")
+
+
+def test_a_wrong_field_is_told_beside_it_with_the_choices(page, start, model, other_model, root):
+    page.set_viewport_size(PHONE)
+    page.goto(str(start(allowed_base_urls=(model.url,)).base_url))
+    page.get_by_text("Settings", exact=True).click()
+    page.get_by_label("Workspace").fill("missing")
+    run(page, "Say something.")
+    expect(page.locator("#root + #problem")).to_contain_text(str(root))
+    expect(page.locator("#problem")).to_be_in_viewport(ratio=1)
+
+    page.get_by_label("Workspace").fill("sub")
+    expect(page.locator("#problem")).to_be_hidden()
+    page.get_by_label("Back end").select_option(label="Custom")
+    page.get_by_label("Server URL").fill(other_model.url)
+    run(page, "Say something.")
+    expect(page.locator("#base_url + #problem")).to_contain_text(model.url)
+    expect(page.locator("#problem")).to_be_in_viewport(ratio=1)
+
+
+def test_a_key_belongs_to_one_url(page, start, model, other_model):
+    page.goto(str(start().base_url))
+    page.get_by_label("Back end").select_option(label="Custom")
+    page.get_by_label("Server URL").fill(model.url)
+    page.get_by_label("API key").fill("typed-key")
+    page.get_by_label("Server URL").fill(other_model.url)
+    run(page, "Say something.")
+    expect_end(page, "Answered")
+    assert not any("authorization" in request.headers for request in other_model.requests)
+    page.get_by_label("API key").fill("typed-key")
+    page.reload()
+    expect(task_box(page)).to_have_value("Say something.")
+    assert "typed-key" not in page.evaluate("JSON.stringify([sessionStorage, localStorage])")
+
+
+def test_signing_in_and_out_and_the_reference(page, start):
+    page.set_viewport_size(PHONE)
+    page.emulate_media(color_scheme="dark")
     page.goto(str(start(token="t" * 24).base_url))
+    expect(page.locator("html")).to_have_attribute("data-theme", "dark")
+    expect(page.get_by_role("alert")).to_be_hidden()
+    page.get_by_label("Token").fill("wrong")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("not this server's token")
     page.get_by_label("Token").fill("t" * 24)
     page.keyboard.press("Enter")
     page.get_by_role("link", name="API").click()
     expect(page.get_by_role("heading", name="POST /run", exact=True)).to_be_visible()
-    expect(page.locator("#RunRequest")).to_contain_text("max_steps")
-    expect(page.locator("#Final")).to_contain_text("exhausted")
+    expect(page.locator("#RunRequest")).to_contain_text("integer | null")
+    assert len(page.locator("#Final").evaluate(BOXES, "change_missing")) == 1 and width(page) == 360
+    page.go_back()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_label("Token")).to_be_visible()
+    assert page.context.cookies() == []

@@ -39,7 +39,7 @@ def test_health_and_the_way_to_the_lab(start, root):
     client = start()
     tools = ["read_file", "grep", "search_files", "write_file", "edit_file"]
     expected = {"ok": True, "tools": tools, "web_search": False, "default_root": str(root), "max_steps_hard": 12}
-    assert client.get("/health").json() == expected | {"writes": False}
+    assert client.get("/health").json() == expected | {"writes": False, "asks": False}
     assert client.get("/").headers["location"] == "/agent"
 
 
@@ -151,3 +151,60 @@ def test_logged_runs_are_listed_read_and_undone_where_allowed(start, model, root
     assert client.post(f"{path}/undo").json() == {"restored": ["app.py"]}
     assert (root / "app.py").read_text() == "TIMEOUT = 15\n"
     assert client.post(f"{path}/undo").status_code == 409
+
+
+def test_older_runs_are_reached_page_by_page(start):
+    client = start()
+    ids = [events(client.post("/run", json=TASK))[0]["run_id"] for _ in range(3)]
+    assert [run["id"] for run in client.get("/runs", params={"before": ids[2], "limit": 1}).json()] == [ids[1]]
+    assert client.get("/runs", params={"before": ids[0]}).json() == []
+
+
+def test_a_follow_up_knows_the_turns_before_it_unless_they_were_undone(start, model, root):
+    model.replies = ["Final Answer: Paris.", step("write_file", path="a.txt", content="a"), "Final Answer: Noted."]
+    client = start(writes=True)
+
+    def turn(task, **fields):
+        run_id = events(client.post("/run", json={"task": task, **fields}))[0]["run_id"]
+        return run_id, json.dumps(model.completions[-1]["messages"])
+
+    first, _ = turn("Name a city.", root="sub")
+    second, sent = turn("Create a.txt.", follows=first)
+    assert "Name a city." in sent and "Paris." in sent and (root / "sub" / "a.txt").exists()
+    assert all(text in turn("Go on.", follows=second)[1] for text in ("Paris.", "Noted."))
+    client.post(f"/runs/{second}/undo")
+    _, sent = turn("Go on.", follows=second)
+    assert "Paris." in sent and "Noted." not in sent
+    for fields, fault in (({"follows": "1"}, (404, "follows")), ({"follows": first, "root": "."}, (422, "root"))):
+        response = client.post("/run", json=TASK | fields)
+        assert (response.status_code, response.json()["field"]) == fault
+
+
+def test_looks_can_be_sent_as_steps_for_a_client_that_knows_no_others(start, model):
+    model.replies = [step("grep", pattern="TIMEOUT"), "Final Answer: TIMEOUT is 15."]
+    task = {"task": "What is TIMEOUT in app.py?"}
+    client = start(looks_as_steps=True, settings={"guidance": "full"})
+    usual = events(client.post("/run", json=task | {"looks_as_steps": False}))
+    looks = [event for event in usual if event["type"] == "look"]
+    assert looks and [event["n"] for event in usual if event["type"] == "step"] == [1]
+
+    model.replies = [step("grep", pattern="TIMEOUT"), "Final Answer: TIMEOUT is 15."]
+    _, *steps, final = (e for e in events(client.post("/run", json=task)) if e["type"] not in ("token", "progress"))
+    pairs = [(kind, n) for n in range(1, len(looks) + 2) for kind in ("step", "observation")]
+    assert [(event["type"], event["n"]) for event in steps] == pairs and final["n"] == len(looks) + 2
+    assert (steps[0]["input"], steps[1]["text"]) == (looks[0]["input"], looks[0]["text"])
+
+
+def test_the_reference_is_true_for_this_server_and_explains_every_field(start):
+    client = start(token="t" * 24)
+    reference = client.get("/openapi.json", headers={"Authorization": "Bearer " + "t" * 24}).json()
+    assert f"{client.base_url.port}/run -H" in reference["info"]["description"]
+    shapes = reference["components"]["schemas"].items()
+    fields = {f"{owner}.{name}": it for owner, shape in shapes for name, it in shape.get("properties", {}).items()}
+    fields |= {
+        f"{path} {it['name']}": it
+        for path, methods in reference["paths"].items()
+        for route in methods.values()
+        for it in route.get("parameters", ())
+    }
+    assert [name for name, field in fields.items() if not field.get("description")] == []

@@ -60,7 +60,7 @@ def in_thread(root, model_url, settings=None, **choices):
     """A client of a server on loopback, whatever `host` says."""
     usual = {"writes": False, "max_steps_hard": 12, "max_runs": 8, "host": "127.0.0.1", "token": None}
     usual |= {"roots": (root,), "allowed_hosts": (), "allowed_origins": (), "allowed_base_urls": ("*",)}
-    settings = Settings(base_url=model_url, guidance="light", **settings or {})
+    settings = Settings(base_url=model_url, **{"guidance": "light"} | (settings or {}))
     config = ServerConfig(settings=settings, **usual | choices)
     with listen("127.0.0.1", 0) as listener, closing(EngineKeeper(engine_settings(config), print)) as keeper:
         app = create_app(config, keeper.address)

@@ -45,7 +45,9 @@ _ORIGINS = {"multiple": True, "metavar": "URL", "callback": _matching(f"https?:/
 
 @click.command()
 @click.option("--dir", "root", type=FOLDER, default=".", envvar="AGENT_WORKSPACE", help="The default workspace.")
-@click.option("--yes", "-y", is_flag=True, help="Let runs change files. Without it, all are read-only.")
+@click.option("--yes", "-y", is_flag=True, help="Let runs change files without asking.")
+@click.option("--ask", is_flag=True, help="Ask in the Lab before each change. With neither, runs are read-only.")
+@_option("--looks-as-steps", is_flag=True, help="Send the runtime's own steps as `step` and `observation` events.")
 @_option("--port", type=click.IntRange(0, 65535), default=8002, also="AGENT_SIDECAR_PORT")
 @_option("--host", default="127.0.0.1", help=f"Any but loopback needs a token: ${_TOKEN_VARIABLE}, else a new one.")
 @_option("--workers", type=click.IntRange(1, 64), default=1)
@@ -65,6 +67,8 @@ def serve(settings: Settings, root: Path, yes: bool, port: int, host: str, worke
     from ..server.config import ANY_URL, ServerConfig
     from ..server.guard import is_loopback
 
+    if yes and flags["ask"]:
+        raise click.UsageError("--yes and --ask contradict each other. Give one of them.")
     check_usage(settings, root)
     if base_url := backend_entry(settings).base_url:
         Server(base_url)  # a malformed URL is told now, and not in every run
@@ -75,6 +79,8 @@ def serve(settings: Settings, root: Path, yes: bool, port: int, host: str, worke
         settings=settings,
         roots=tuple(dict.fromkeys(folder.resolve() for folder in (root, *flags["allow_root"]))),
         writes=yes,
+        asks=flags["ask"],
+        looks_as_steps=flags["looks_as_steps"],
         max_steps_hard=flags["max_steps_hard"],
         max_runs=flags["max_runs"],
         host=host,
@@ -107,5 +113,5 @@ def _announce(config: "ServerConfig", port: int) -> None:
     for name in names:
         url = f"http://{name}:{port}/agent"
         notify(f"{SIGN_IN}{url}?token={config.token}" if config.token else f"Agent Lab: {url}")
-    mode = "runs may change files" if config.writes else "read-only; --yes allows changes"
-    notify(f"Workspace: {config.roots[0]} ({mode})")
+    rights = "Each change is shown in the Lab first." if config.asks else "Runs may change files."
+    notify(f"Workspace: {config.roots[0]}. {config.why_read_only or rights}")

@@ -3,8 +3,9 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from ..app.assembly import backend_entry
 from ..app.config import load_config
@@ -14,25 +15,51 @@ from ..backends.models.store import DEFAULT_MODEL, FALLBACK_MODEL
 from ..backends.wire import Server
 from ..errors import UsageError
 from ..protocols.policy import combine
+from . import logged
 from .bodies import Refused, RunRequest
 from .config import ANY_URL, ServerConfig
 from .shared_engine import engine_settings
 
 
-def workspace(config: ServerConfig, name: str | None) -> Path:
+@dataclass(frozen=True, kw_only=True)
+class Admitted:
+    task: str
+    root: Path
+    settings: Settings
+    options: dict[str, Any]  # of a follow-up
+    asks: bool
+    looks_as_steps: bool
+
+
+def admit(config: ServerConfig, request: RunRequest) -> Admitted:
+    earlier = logged.find(config, request.follows, "follows") if request.follows else None
+    root = _workspace(config, request.root or (earlier.root if earlier else None))
+    if earlier and str(root) != earlier.root:
+        raise Refused(422, f"A follow-up works in the same folder as the run before it: {earlier.root}.", "root")
+    return Admitted(
+        task=request.task,
+        root=root,
+        settings=_settings(config, request),
+        options=logged.follow_up(earlier) if earlier else {},
+        asks=bool(request.ask),
+        looks_as_steps=config.looks_as_steps if request.looks_as_steps is None else request.looks_as_steps,
+    )
+
+
+def _workspace(config: ServerConfig, name: str | None) -> Path:
     try:
         root = Path(os.path.realpath(config.roots[0] / os.path.expanduser(name or ".")))
     except ValueError:
         raise Refused(422, "That is not a valid path.", "root") from None
+    allowed = ", ".join(map(str, config.roots))
     if not config.covers(root):
-        allowed = ", ".join(map(str, config.roots))
         raise Refused(403, f"It must lie under {allowed}, and not in .git. Add folders with --allow-root.", "root")
     if not os.path.isdir(root):
-        raise Refused(422, f"{str(root)[:300]!r} is not a folder. Name one that exists.", "root")
+        raise Refused(422, f"{str(root)[:300]!r} is not a folder. Name one under {allowed}.", "root")
     return root
 
 
-def run_settings(config: ServerConfig, request: RunRequest) -> Settings:
+def _settings(config: ServerConfig, request: RunRequest) -> Settings:
     load_config()  # a fault in the operator's file must not be blamed on a field below
     with _blaming("policy"):
         combine(request.policy or ())
@@ -46,7 +73,7 @@ def run_settings(config: ServerConfig, request: RunRequest) -> Settings:
         model=request.model,
         temperature=request.temperature,
         max_steps=min(request.max_steps or settings.max_steps, config.max_steps_hard),
-        read_only=bool(request.read_only) or not config.writes,
+        read_only=bool(request.read_only) or not (config.writes or (config.asks and request.ask)),
         policy=(*settings.policy, *(request.policy or ())),
     )
     with _blaming("api_key"):
@@ -78,7 +105,8 @@ def _allowed_url(config: ServerConfig, base_url: str) -> str:
     with _blaming("base_url"):
         url = Server(base_url).api
     if ANY_URL not in config.allowed_base_urls and url not in config.allowed_base_urls:
-        raise Refused(403, "This server may not contact that URL. Start it with --allow-base-url.", "base_url")
+        allowed = f"only {', '.join(config.allowed_base_urls)}" if config.allowed_base_urls else "no URL of a request's"
+        raise Refused(403, f"This server may contact {allowed}. Add URLs with --allow-base-url.", "base_url")
     return url
 
 

@@ -12,21 +12,20 @@ from ..errors import EdgeAgentError
 from .api import api_routes
 from .bodies import Refused
 from .config import ServerConfig
+from .descriptions import described
 from .guard import Guard
 from .lab import lab_routes
 from .responses import STATIC, Json, refusal
 
-_DESCRIPTION = (
-    "One agent run a request, as server-sent events. A server that is open to the network needs "
-    '`Authorization: Bearer TOKEN`. To try it: `curl -N localhost:8002/run -d \'{"task": "What does app.py do?"}\'`'
-)
-
 
 def create_app(config: ServerConfig, keeper: str) -> FastAPI:
     """`keeper` is the address of the main process's `EngineKeeper`."""
-    app = FastAPI(
-        title="edge-agent", version=version("edge-react"), description=_DESCRIPTION, docs_url=None, redoc_url=None
-    )
+    app = FastAPI(title="edge-agent", version=version("edge-react"), openapi_url=None)
+
+    @app.get("/openapi.json", include_in_schema=False)
+    def openapi(request: Request) -> Json:
+        return Json(described(app.openapi(), config, str(request.base_url)))
+
     app.include_router(api_routes(config, keeper))
     app.include_router(lab_routes(config))
     app.mount("/static", StaticFiles(directory=STATIC))

@@ -1,10 +1,11 @@
 """The bodies of requests and responses, as /openapi.json shows them."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, RootModel, StrictBool, field_validator, model_validator
 
-from ..events import Event
+from ..events import Change, Event, Source
 from ..guidance.guide import MAX_TASK_CHARS
 from ..protocols.policy import POLICIES
 
@@ -18,7 +19,7 @@ class RunRequest(BaseModel):
 
     model_config = ConfigDict(allow_inf_nan=False)
 
-    task: str = Field(min_length=1, max_length=MAX_TASK_CHARS, examples=["What does app.py do?"])
+    task: str = Field(min_length=1, max_length=MAX_TASK_CHARS, description="A question, or a change to make.")
     root: _Long | None = Field(None, description="The workspace: under an allowed folder, or relative to the default.")
     backend: _Name | None = Field(None, description="A kind, such as `ollama`, or a name from the config file.")
     model: _Name | None = Field(None, description="The embedded engine serves only the server's own model.")
@@ -26,8 +27,15 @@ class RunRequest(BaseModel):
     api_key: _Long | None = Field(None, repr=False, description="Used for this run, and never logged or echoed.")
     temperature: Annotated[float, Field(ge=0, le=2)] | None = Field(None, description="From 0 to 2.")
     max_steps: Annotated[int, Field(ge=1)] | None = Field(None, description="Clamped to `max_steps_hard`.")
-    read_only: StrictBool | None = Field(None, description="Without `--yes`, every run is read-only.")
+    read_only: StrictBool | None = Field(None, description="Offer no tool that changes anything.")
     policy: Annotated[list[_Policy], Field(max_length=16)] | None = Field(None, description="Added to the server's.")
+    follows: _Name | None = Field(None, description="The ID of the run that this task follows up on.")
+    ask: StrictBool | None = Field(
+        None, description="Send a `question` before each change. With `--ask`, a run without this is read-only."
+    )
+    looks_as_steps: StrictBool | None = Field(
+        None, description="Send each `look` and `check` as a `step` and an `observation`."
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -45,7 +53,7 @@ class RunRequest(BaseModel):
             raise ValueError("It is empty. Say what you want to know or have changed")
         return task
 
-    @field_validator("root", "backend", "model", "base_url", "api_key")
+    @field_validator("root", "backend", "model", "base_url", "api_key", "follows")
     @classmethod
     def _blank_is_absent(cls, text: str | None) -> str | None:
         return (text or "").strip() or None
@@ -58,7 +66,22 @@ class RunRequest(BaseModel):
         return None if value == "" else value
 
 
-class RunEvent(RootModel[Annotated[Event, Field(discriminator="type")]]):
+class Question(BaseModel):
+    """The run waits until the client posts a `Decision`. Closing the connection refuses the change."""
+
+    type: Literal["question"] = "question"
+    id: str = Field(description="Goes into the path of the decision.")
+    action: str
+    input: dict[str, Any]
+    diff: str | None = Field(description="The change to files, or null for a tool whose effect cannot be shown.")
+
+
+class Decision(BaseModel):
+    allow: StrictBool = Field(description="Whether the change may be made.")
+    reason: _Long = Field("", description="Why not. The model reads it.")
+
+
+class RunEvent(RootModel[Annotated[Event | Question, Field(discriminator="type")]]):
     """The JSON of one `data:` line. Ignore types and fields that you do not know."""
 
 
@@ -70,33 +93,41 @@ class Problem(BaseModel):
 class Health(BaseModel):
     """A client without the server's token is told only `ok`."""
 
-    ok: Literal[True]
+    ok: Literal[True] = Field(description="The server is up.")
     tools: list[str] | None = Field(None, description="The default tool kit. A run's `start` lists its own.")
-    web_search: bool | None = None
-    default_root: str | None = None
-    max_steps_hard: int | None = None
+    web_search: bool | None = Field(None, description="Whether the server has a key for `web_search`.")
+    default_root: str | None = Field(None, description="The workspace of a request that names none.")
+    max_steps_hard: int | None = Field(None, description="The ceiling on `max_steps`.")
     writes: bool | None = Field(None, description="Whether the server was started with `--yes`.")
+    asks: bool | None = Field(None, description="Whether the server was started with `--ask`.")
 
 
 class RunSummary(BaseModel):
-    id: str
+    id: str = Field(description="A later run's ID sorts after an earlier one's.")
     task: str = Field(description="In a list, only its start.")
-    root: str
+    root: str = Field(description="The workspace.")
     started: float = Field(description="Seconds since the epoch.")
-    status: str = Field(description="answered, unfinished, failed, running, interrupted or undone")
-    changed: list[str]
+    status: str = Field(description="One of answered, unfinished, failed, running, interrupted and undone.")
+    changed: list[str] = Field(description="The files that the run left changed, even if it was stopped.")
 
 
 class RunDetail(RunSummary):
-    events: list[RunEvent]
+    events: list[RunEvent] = Field(description="All but `token`, `progress` and `question`.")
+    unreported: list[Change] = Field(description="Changes that were made after the last event.")
+    history: list[list[str]] = Field(description="The task and the answer of each turn that the run followed up on.")
+    server: str = Field(description="The back end's URL or name.")
+    settings: dict[str, Any] = Field(description="The fields of a `RunRequest` that would choose the same again.")
+
+
+@dataclass(frozen=True)
+class Excerpt(Source):
+    """A source with the lines around it, as the file is now."""
+
+    text: Annotated[str, Field(description="Numbered lines.")] = ""
 
 
 class Undone(BaseModel):
     restored: list[str] = Field(description="The files that were put back, or removed if the run created them.")
-
-
-class MarkdownText(BaseModel):
-    text: str = Field(max_length=50_000)
 
 
 class Refused(Exception):

@@ -4,15 +4,22 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..app.settings import Settings
+from ..protocols.policy import POLICIES
 
 ANY_URL = "*"
+
+
+def is_read_only(settings: Settings) -> bool:
+    return settings.read_only or any(POLICIES[name].read_only for name in settings.policy if name in POLICIES)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ServerConfig:
     settings: Settings
     roots: tuple[Path, ...]  # real paths; the first is the default workspace
-    writes: bool
+    writes: bool  # unasked
+    asks: bool = False  # runs may write what their client allows
+    looks_as_steps: bool = False
     max_steps_hard: int
     max_runs: int  # in each worker
     host: str
@@ -24,6 +31,15 @@ class ServerConfig:
     @property
     def default_steps(self) -> int:
         return min(self.settings.max_steps, self.max_steps_hard)
+
+    @property
+    def why_read_only(self) -> str | None:
+        """What keeps every run from changing files, and the way out."""
+        if not (self.writes or self.asks):
+            return "This server changes no file. Start it with --ask or --yes to allow edits."
+        if is_read_only(self.settings):
+            return f"This server's policy ({', '.join(self.settings.policy)}) allows no edits. Start it without that."
+        return None
 
     def covers(self, folder: Path) -> bool:
         """Whether a run may work in this real path. Inside `.git`, the tools' ban on writing there would not hold."""

@@ -80,7 +80,7 @@ class Guard:
         def matches(given: str | None) -> bool:
             return hmac.compare_digest((given or "").strip().encode(errors="replace"), token.encode())
 
-        cookie = f"edge-agent-{request.scope['server'][1]}"  # a browser shares cookies between a host's ports
+        cookie = cookie_name(request)
         if path in _PAGES and matches(request.query_params.get("token")):
             response = RedirectResponse(path, 303)
             response.set_cookie(cookie, token, _SIGN_IN_SECONDS, httponly=True, secure=request.url.scheme == "https")
@@ -94,6 +94,10 @@ class Guard:
             return FileResponse(STATIC / "sign-in.html", 401, challenge)
         advice = "Send `Authorization: Bearer TOKEN`, or open the sign-in link that `edge-agent serve` printed."
         raise Refused(401, f"This server needs its token. {advice}", headers=challenge)
+
+
+def cookie_name(request: Request) -> str:
+    return f"edge-agent-{request.scope['server'][1]}"  # a browser shares cookies between a host's ports
 
 
 def host_name(host: str) -> str:

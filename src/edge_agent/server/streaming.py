@@ -6,20 +6,17 @@ import threading
 from collections.abc import AsyncIterator
 from concurrent.futures import CancelledError
 from contextlib import closing, suppress
-from pathlib import Path
+from typing import Any
 
 from sse_starlette import EventSourceResponse, ServerSentEvent
 from starlette.types import Receive, Scope, Send
 
-from ..app.assembly import backend_entry, build_agent, build_backend, logged_run
-from ..app.settings import Settings
-from ..backends import Backend, connect
-from ..common.keys import redact
-from ..errors import EdgeAgentError
-from ..events import Error, Event, Start, Step, to_dict
+from ..events import Error, Start, Step, to_dict
+from .admission import Admitted
 from .bodies import Refused
+from .plain_steps import PlainSteps
 from .responses import refusal, to_json
-from .shared_engine import wait_for_engine
+from .running import Running
 
 KEEP_ALIVE_SECONDS = 5
 RETRY_AFTER_SECONDS = 5
@@ -44,9 +41,9 @@ class Worker:
 class RunStream(EventSourceResponse):
     """The run holds one of the worker's places until its thread ends, which it does soon after the client leaves."""
 
-    def __init__(self, settings: Settings, root: Path, task: str, worker: Worker) -> None:
+    def __init__(self, admitted: Admitted, worker: Worker) -> None:
         super().__init__(self._chunks(), sep="\n", ping=KEEP_ALIVE_SECONDS, send_timeout=_DEAF_CLIENT_SECONDS)
-        self._settings, self._root, self._task, self._worker = settings, root, task, worker
+        self._admitted, self._worker = admitted, worker
         self._loop = asyncio.get_running_loop()
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()
         self._stopped = threading.Event()
@@ -77,23 +74,21 @@ class RunStream(EventSourceResponse):
             yield b"".join(ready)
 
     def _work(self) -> None:
+        running = Running(self._admitted, self._worker.keeper, self._stopped, self._send, self._notify)
+        as_steps = PlainSteps() if self._admitted.looks_as_steps else None
         try:
-            with closing(self._connect()) as backend:
-                agent = build_agent(self._settings, backend, self._root)
-                with closing(logged_run(self._settings, agent, self._task)) as events:
-                    for event in events:
-                        self._post(_line(event))
-                        if isinstance(event, Start | Step) and not self._stopped.is_set():
-                            asyncio.run_coroutine_threadsafe(self._worker.turn(), self._loop).result()
-                        if self._stopped.is_set():
-                            break
-        except (EdgeAgentError, OSError) as error:
-            self._post(_line(Error(message=redact(str(error), self._settings.api_key))))
+            with closing(running.events()) as events:
+                for event in events:
+                    self._send(*(as_steps(event) if as_steps else [to_dict(event)]))
+                    if isinstance(event, Start | Step) and not self._stopped.is_set():
+                        asyncio.run_coroutine_threadsafe(self._worker.turn(), self._loop).result()
+                    if self._stopped.is_set():
+                        break
         except CancelledError:
             pass  # the server is shutting down
         except Exception:
             logging.getLogger("uvicorn.error").exception("A run failed")
-            self._post(_line(Error(message="The run met a fault in the server. Its log has the details.")))
+            self._send(to_dict(Error(message="The run met a fault in the server. Its log has the details.")))
         finally:
             self._worker.places.release()
             self._post(_DONE)
@@ -102,21 +97,9 @@ class RunStream(EventSourceResponse):
         with suppress(RuntimeError):  # the server has shut down
             self._loop.call_soon_threadsafe(self._outbox.put_nowait, chunk)
 
+    def _send(self, *events: dict[str, Any]) -> None:
+        self._post("".join(f"data: {to_json(event)}\n\n" for event in events).encode())
+
     def _notify(self, line: str) -> None:
         # A comment, so that the first event is still `start`.
         self._post(ServerSentEvent(comment=line.encode(errors="replace").decode(), sep="\n").encode())
-
-    def _connect(self) -> Backend:
-        if backend_entry(self._settings).kind != "embedded":
-            return build_backend(self._settings, self._notify)
-        engine = wait_for_engine(self._worker.keeper, self._notify, self._stopped)
-        temperature = self._settings.temperature
-        backend = connect(
-            "llama", base_url=engine.base_url, model=engine.model, api_key=engine.api_key, temperature=temperature
-        )
-        backend.kind = "embedded"
-        return backend
-
-
-def _line(event: Event) -> bytes:
-    return f"data: {to_json(to_dict(event))}\n\n".encode()

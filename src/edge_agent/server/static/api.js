@@ -1,4 +1,4 @@
-// Calls to the server. A failure is an Error with a message to show and, where the server named one, a `field`.
+// Calls to the server. A failure is an Error with a message to show and, if the server refused, a `status` and perhaps a `field`.
 
 async function send(path, body, signal) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
@@ -7,10 +7,15 @@ async function send(path, body, signal) {
   });
   if (response.ok) return response;
   const { detail, field } = await response.json().catch(() => ({}));
-  throw Object.assign(new Error(detail ?? `The server answered HTTP ${response.status}.`), { field });
+  const { status } = response;
+  const message = status === 401 ? "You are signed out. Reload the page to sign in." : detail;
+  throw Object.assign(new Error(message ?? `The server answered HTTP ${status}.`), { field, status });
 }
 
-export const call = async (path, body) => (await send(path, body)).json();
+export async function call(path, body) {
+  const response = await send(path, body);
+  return response.status === 204 ? null : response.json();
+}
 
 /** Starts a run, or throws if it is refused. The result yields its events, and the server's comments as notices. */
 export async function startRun(request, signal) {

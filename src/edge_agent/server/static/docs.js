@@ -7,11 +7,11 @@ const table = (rows) => el("table", ...rows.map((cells) => el("tr", ...cells.map
 
 function typeOf(schema) {
   const name = schema.$ref?.split("/").pop();
-  const choices = (schema.anyOf ?? schema.oneOf)?.filter(({ type }) => type !== "null");
+  const choices = schema.anyOf ?? schema.oneOf;
   if (name) return [link(`#${name}`, name)];
   if (choices) return choices.flatMap((choice, index) => [index && " | ", ...typeOf(choice)]);
   if (schema.items) return ["list of ", ...typeOf(schema.items)];
-  if (schema.enum || schema.const) return [(schema.enum ?? [schema.const]).map((value) => `"${value}"`).join(" | ")];
+  if (schema.enum || schema.const) return [(schema.enum ?? [schema.const]).map((value) => JSON.stringify(value)).join(" | ")];
   return [schema.type ?? "any"];
 }
 
@@ -24,7 +24,7 @@ const contentOf = ({ content = {} }) =>
   Object.entries(content).flatMap(([type, { schema }]) => (type.endsWith("json") ? typeOf(schema) : [type]));
 
 function route(path, method, { description, parameters = [], requestBody, responses }) {
-  const inputs = parameters.map(({ name, schema, required }) => field(name, schema, required));
+  const inputs = parameters.map(({ name, schema, required, description }) => field(name, { ...schema, description }, required));
   if (requestBody) inputs.push([["JSON body"], contentOf(requestBody), []]);
   const outputs = Object.entries(responses).map(([status, it]) => [[status], contentOf(it), prose(it.description)]);
   const title = el("h3", el("span.badge.action", method.toUpperCase()), " ", path);

@@ -1,9 +1,10 @@
-// The Agent Lab: starts runs, stops them and reopens past ones.
+// The Agent Lab: starts runs, stops them and reopens past ones. The log has the last word on every run.
 import { call, startRun } from "./api.js";
-import { plural } from "./cards.js";
-import { button, byId, el, link } from "./page.js";
-import { fillSettings, readSettings } from "./settings.js";
-import { statusName, Trace } from "./trace.js";
+import { followUp, hasAnswer, hasDraft, markSent, readForm, restoreForm, setTask, showProblem, takeRun, takeTask } from "./form.js";
+import { drawRuns, listed, listOlder, refreshRuns, updateRun } from "./history.js";
+import { button, byId } from "./page.js";
+import { fillSettings, isReadOnly, setUnderWay } from "./settings.js";
+import { Trace } from "./trace.js";
 
 const EXAMPLES = {
   "Explain the project": "What does this project do?",
@@ -11,116 +12,162 @@ const EXAMPLES = {
   "Find TODOs": "Find the TODO comments and say which files hold them.",
   "Write a note": "Create NOTES.md with one sentence on what this project does.",
 };
-const AFTER_STOP_MS = 1500; // the server needs a moment to end the run and close its log
+const RUN_POLL_MS = 500;
+const LIST_POLL_MS = 4000;
 
-const task = byId("task");
-let undo = null;
-let current = null; // the AbortController of the run under way
+let server;
+let shown = null; // the Trace on the page
+let own = null; // the AbortController of the run that this page is streaming
 
-async function run() {
-  if (current) return;
-  setRunning(new AbortController());
-  const { signal } = current;
-  let trace;
-  try {
-    const events = await startRun({ task: task.value, ...readSettings() }, signal);
-    trace = new Trace();
-    select(null);
-    for await (const event of events) {
-      trace.add(event);
-      if (event.type === "start") select(trace.id);
-    }
-  } catch (error) {
-    if (signal.aborted) setTimeout(listRuns, AFTER_STOP_MS);
-    else if (trace) trace.add({ type: "error", message: error.message });
-    else showProblem(error);
-  }
-  trace?.close(undo);
-  setRunning(null);
-  listRuns();
-}
+const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
+const addressOf = (id) => (id ? `#run=${id}` : location.pathname);
 
-function setRunning(controller) {
-  if (document.activeElement === byId("stop")) task.focus({ preventScroll: true });
-  current = controller;
-  byId("run").ariaDisabled = Boolean(current); // a button that is really disabled would drop the keyboard's focus
-  byId("stop").hidden = !current;
-  if (current) showProblem(null);
-}
-
-function showProblem(error) {
-  Object.assign(byId("problem"), { hidden: !error, textContent: error?.message ?? "" });
-  document.querySelector("[aria-invalid]")?.removeAttribute("aria-invalid");
-  const field = error?.field && byId(error.field);
-  if (!field) return;
-  byId("problem").textContent = error.message.replace(error.field, field.labels[0].firstChild.data.trim());
-  if (byId("settings").contains(field)) byId("settings").open = true;
-  field.setAttribute("aria-invalid", "true");
-  field.focus();
+function show(trace) {
+  shown = trace;
+  byId("empty").hidden = Boolean(trace);
+  byId("result").hidden = !trace;
+  byId("reuse").hidden = true;
+  if (!own) setUnderWay(null);
+  return trace;
 }
 
 function select(id) {
-  history.replaceState(null, "", id ? `#run=${id}` : location.pathname);
-  listRuns();
+  history.pushState(null, "", addressOf(id));
+  refreshRuns().catch(() => {});
 }
 
-async function listRuns() {
-  const runs = await call("/runs").catch(() => null);
-  if (!runs) return;
-  const focused = byId("runs").querySelector(":focus")?.hash;
-  byId("no-runs").hidden = runs.length > 0;
-  byId("runs").replaceChildren(...runs.map((past) => el("li", runLink(past))));
-  [...byId("runs").querySelectorAll("a")].find((item) => item.hash === focused)?.focus();
+async function run() {
+  if (own) return;
+  const [request, newest] = [readForm(), listed()[0]?.id ?? ""];
+  setOwn(new AbortController());
+  const { signal } = own;
+  let trace, problem;
+  try {
+    const events = await startRun(request, signal);
+    markSent(request.task);
+    trace = show(new Trace(server));
+    trace.reveal();
+    for await (const event of events) {
+      trace.add(event);
+      if (event.run_id) select((trace.id = event.run_id));
+      if (event.type === "start") call(`/runs/${trace.id}`).then((run) => trace === shown && trace.describe(run), () => {});
+      if (event.type === "error" && !trace.hasStarted && request.base_url) problem = { ...event, field: "base_url" };
+    }
+  } catch (error) {
+    if (!signal.aborted && !trace?.id) problem = error;
+  }
+  if (signal.aborted && !trace?.id) {
+    // The run may have begun, and even changed a file, before its first event got here.
+    await refreshRuns().catch((error) => (problem = error));
+    trace ??= show(new Trace(server));
+    trace.id = listed().find(({ id, task }) => id > newest && request.task.trim().startsWith(task.trim()))?.id;
+    if (trace.id) select(trace.id);
+  }
+  if (trace?.id && !trace.hasStarted) trace = show(new Trace(server, trace.id));
+  setOwn(null);
+  showProblem(problem);
+  if (!trace?.id) return trace?.closeUnlogged(problem);
+  trace.isStopping = signal.aborted;
+  const ended = await watch(trace);
+  if (ended && request.follows && !hasDraft()) takeTask(ended);
 }
 
-function runLink({ id, task: text, status, started, changed }) {
-  const when = new Date(started * 1000).toLocaleString([], { month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
-  const facts = [statusName(status), when, changed.length && plural(changed.length, "file")].filter(Boolean);
-  const item = link(`#run=${id}`, el("span", text), el(`small.${status}`, facts.join(" · ")));
-  if (item.hash === location.hash) item.setAttribute("aria-current", "true");
-  item.onclick = (click) => {
-    if (!current) return;
-    click.preventDefault();
-    showProblem(new Error("A run is under way. Stop it, or let it end, before you open another."));
-  };
-  return item;
-}
-
-async function reopen() {
-  const [, id] = location.hash.match(/^#run=([\w-]+)$/) ?? [];
-  if (!id || current) return;
-  const past = await call(`/runs/${id}`);
-  if (current || location.hash !== `#run=${id}`) return;
+function setOwn(controller) {
+  if (document.activeElement === byId("stop")) byId("task").focus({ preventScroll: true });
+  own = controller;
+  byId("run").ariaDisabled = Boolean(own); // a button that is really disabled would drop the keyboard's focus
+  byId("stop").hidden = !own;
   showProblem(null);
-  task.value = past.task;
-  const trace = new Trace();
-  past.events.forEach((event) => trace.add(event));
-  trace.close(undo, past.status);
+  if (own || !shown?.isRunning) setUnderWay(own && { read_only: isReadOnly() });
+}
+
+/** Draws what the log holds beyond the trace, until the run has ended or left the page. Gives the ended run. */
+async function watch(trace) {
+  const turn = (trace.turn = Symbol()); // a later call takes over
+  for (; ; await pause(RUN_POLL_MS)) {
+    const run = await call(`/runs/${trace.id}?skip=${trace.logged}`).catch((error) => error);
+    if (trace !== shown || turn !== trace.turn) return null;
+    if (run instanceof Error) {
+      trace.lost(run);
+      if (run.status) return null;
+    } else if (draw(trace, run)) {
+      return run;
+    }
+  }
+}
+
+/** Whether the run has ended. */
+function draw(trace, run) {
+  const undo = () => call(`/runs/${run.id}/undo`, {}).then(() => watch(trace));
+  trace.catchUp(run, server.undoes && undo, hasAnswer(run) && (() => followUp(run)));
+  if (!own) setUnderWay(run.status === "running" ? run.settings : null);
+  updateRun(run);
+  return run.status !== "running";
+}
+
+/** Shows the run that the address names, or none. With `keepsForm`, the form already belongs to that run. */
+async function followAddress(keepsForm) {
+  if (own) {
+    history.replaceState(null, "", addressOf(shown?.id));
+    return showProblem(new Error("A run is under way. Stop it, or let it end, before you open another."));
+  }
+  showProblem(null);
+  show(null);
+  drawRuns();
+  const [, id] = location.hash.match(/^#run=([\w-]+)$/) ?? [];
+  const run = id && (await call(`/runs/${id}`));
+  if (!run || own || location.hash !== addressOf(id)) return;
+  const trace = show(new Trace(server, id));
+  if (!keepsForm && !hasDraft()) takeRun(run);
+  byId("reuse").hidden = !hasDraft();
+  byId("reuse").onclick = () => {
+    takeRun(run);
+    byId("reuse").hidden = true;
+  };
+  const hasEnded = draw(trace, run);
   scrollTo(0, 0);
-  listRuns();
+  if (!hasEnded) watch(trace);
+}
+
+/** Another tab or a terminal may start, undo or resume a run at any time. */
+async function keepCurrent() {
+  for (; ; await pause(LIST_POLL_MS)) {
+    if (document.hidden && listed().length) continue;
+    await refreshRuns().catch(() => {});
+    const entry = listed().find(({ id }) => id === shown?.id);
+    if (entry && !own && !shown.isRunning && shown.loggedStatus !== entry.status) watch(shown);
+  }
 }
 
 async function open() {
-  const choices = await call("/agent/choices");
-  fillSettings(choices);
-  if (choices.writes) undo = (id) => call(`/runs/${id}/undo`, {}).then(listRuns);
+  server = await call("/agent/choices");
+  fillSettings(server);
+  byId("sign-out").hidden = !server.has_token;
   for (const [name, text] of Object.entries(EXAMPLES)) {
-    const use = () => Object.assign(task, { value: text }).focus();
-    if (choices.writes || !text.startsWith("Create")) byId("examples").append(button("button", name, use));
+    const use = () => {
+      setTask(text);
+      byId("task").focus();
+    };
+    if (!server.why_read_only || !text.startsWith("Create")) byId("examples").append(button("button", name, use));
   }
+  const keepsForm = restoreForm() === location.hash;
+  addEventListener("hashchange", () => followAddress(false).catch(showProblem));
+  await Promise.all([refreshRuns(), followAddress(keepsForm)]).catch(showProblem);
   byId("run").disabled = false;
-  await Promise.all([listRuns(), reopen()]);
+  keepCurrent();
 }
 
 byId("ask").onsubmit = (submit) => {
   submit.preventDefault();
   run();
 };
-byId("stop").onclick = () => current?.abort();
+byId("stop").onclick = () => own?.abort();
+byId("older").onclick = () => listOlder().catch(showProblem);
+byId("sign-out").onclick = () => call("/agent/sign-out", {}).then(() => location.reload(), showProblem);
+byId("skip").onclick = () => byId("task").focus();
 byId("settings").addEventListener("invalid", () => (byId("settings").open = true), true);
-addEventListener("hashchange", () => reopen().catch(showProblem));
 addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
   if (key === "Enter" && (ctrlKey || metaKey)) byId("run").click();
-  if (key === "Escape") current?.abort();
+  if (key === "Escape") own?.abort();
 });
 open().catch(showProblem);
