@@ -134,3 +134,11 @@ def test_a_twin_only_adds_protection(root):
 def test_a_glob_that_can_protect_nothing_is_refused(root, glob):
     with pytest.raises(UsageError, match="Cannot protect"):
         Tools(root, protect=[glob])
+
+
+@pytest.mark.parametrize("folder", [".", ".kube"])
+def test_a_file_that_is_secret_by_its_folder_is_not_listed_or_moved_into_the_open(root, folder):
+    put(root, {".kube/config": "token"})
+    tools, path = Tools(root / folder, kit="full"), os.path.relpath(".kube/config", folder)
+    assert "--allow-secrets" in tools.dispatch("move_file", {"path": path, "to": "plain"})
+    assert "config" not in tools.dispatch("search_files", {})

@@ -45,7 +45,7 @@ class Workspace:
             raise ToolError(f"{path!r} is outside the workspace. Use a path inside it.")
         if os.path.islink(real) or any(map(os.path.islink, real.parents)):  # realpath gives up at a loop
             raise ToolError(f"{path!r} is a loop of symbolic links.")
-        if os.path.isfile(real) and (self._hides(real.name) or self._hides(Path(stored).name)):
+        if os.path.isfile(real) and (self._hides(real) or self._hides(os.path.normpath(self.root / stored))):
             raise _secret(path)
         return real
 
@@ -64,7 +64,7 @@ class Workspace:
         if not follow_link and os.path.islink(self.root / stored):
             folder, name = os.path.split(stored)
             real = self.resolve(folder) / name
-            if self._hides(name):
+            if self._hides(real):
                 raise _secret(path)
         else:
             real = self.resolve(path)
@@ -103,12 +103,13 @@ class Workspace:
 
     def files(self, folder: Path | None = None) -> Iterator[str]:
         """Relative paths of the regular files that a search may see, a folder's own before its subfolders'."""
-        for path, name, is_link in walk(self.root, folder or self.root):
-            if not self._hides(name) and (not is_link or self._is_confined_file(path)):
+        for path, _, is_link in walk(self.root, folder or self.root):
+            if not self._hides(f"{self.root}/{path}") and (not is_link or self._is_confined_file(path)):
                 yield path
 
-    def _hides(self, name: str) -> bool:
-        return not self.allow_secrets and has_secret_name(name)
+    def _hides(self, absolute: str | Path) -> bool:
+        """The folders count too, even those above the root: `config` is a secret in `.kube`."""
+        return not self.allow_secrets and has_secret_name(str(absolute))
 
     def _is_confined_file(self, path: str) -> bool:
         try:
