@@ -22,6 +22,7 @@ _MODULES = {
     "resume": "runs",
     "undo": "runs",
     "serve": "serve",
+    "acp": "acp",
     "agent": "services",
     "node": "services",
     "triage": "triage",
