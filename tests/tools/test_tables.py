@@ -251,6 +251,17 @@ def test_json(root, ask, name, content):
     assert value(ask("select sum(n), max(user.name) from data", name)) == "3.5 | Bo"
 
 
+def test_strings_in_json_are_typed_as_cells_are(root, ask):
+    records = [
+        {"n": "1,200.50", "ok": True, "day": "21.02.2024", "c0": " Zoe\u0308"},
+        {"n": 2, "ok": False, "day": "01.03.2024", "c0": None},
+        {"n": "n/a", "ok": True},
+    ]
+    put(root, {"t.json": json.dumps(records)})
+    sql = "select sum(n), sum(ok), min(day), sum(n) filter (c0 = 'zoë' and ok) from data"
+    assert value(ask(sql, "t.json")) == "1202.5 | 2 | 2024-02-21 | 1200.5"
+
+
 @pytest.mark.parametrize(("start", "between", "end"), [("", "\n", ""), ("[", ",", "]"), ('{"items": [', ",", "]}")])
 def test_a_late_fraction_in_large_json_is_not_rounded(root, ask, start, between, end):
     records = [json.dumps({"n": 1, "note": "x" * 100})] * 50_000 + ['{"n": 0.5, "new": 1}']

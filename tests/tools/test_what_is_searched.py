@@ -114,9 +114,10 @@ def test_credentials_and_their_backups_are_hidden(root, call, name, content):
     assert "HIDDEN" in Tools(root, allow_secrets=True).dispatch("read_file", {"path": name})
 
 
-def test_a_file_can_be_secret_by_its_folder(root):
+def test_a_file_can_be_secret_by_its_folder(root, call):
     put(root, dict.fromkeys([".m2/settings.xml", ".kube/config.bak", "app/settings.xml", "app/config"], ""))
     assert list(Workspace(root).files()) == ["app/config", "app/settings.xml"]
+    assert "holds secrets" in call("read_file", path=".m2/settings.xml")
 
 
 @pytest.mark.parametrize("name", ["credentials.py", "notes.bak", "env.1", "config.json", "key.old", ".env.example"])

@@ -52,7 +52,7 @@ def reading_failure(error: str) -> str:
         return f"line {found[1]} of the file does not fit ({cause[0] if cause else 'malformed'}). Correct it, in UTF-8."
     if "maximum_object_size" in error:
         return "one JSON value in it is too large. Save it as a list of records, or as JSON Lines."
-    return re.sub(r""" in file ["'].*?["']""", "", _first_line(error)).rstrip(".") + "."
+    return re.sub(r""" in file ["'].*?["']""", "", _first_line(error)).rstrip(". ") + "."
 
 
 def _first_line(error: str) -> str:

@@ -91,8 +91,12 @@ def _stands_apart(rows: list[Row]) -> set[str]:
     return lone
 
 
+def cleaned(cell: str) -> str:
+    return unicodedata.normalize("NFC", cell.strip())
+
+
 def _trimmed(row: Row) -> Row:
-    row = [cell.strip() if cell.isascii() else unicodedata.normalize("NFC", cell.strip()) for cell in row]
+    row = list(map(cleaned, row))
     while row and not row[-1]:
         row.pop()
     return row

@@ -3,12 +3,13 @@
 import csv
 import os
 import re
+from collections.abc import Iterable
 from itertools import islice
 
 from ...errors import ToolError
 from ..documents.office import named_damage, sheets
 from . import layout, logs, totals
-from .cells import typed_columns
+from .cells import Column, typed_columns
 from .json_records import load_json
 from .source import Source
 from .sql import identifier, literal, mentions
@@ -54,6 +55,8 @@ def load(source: Source) -> None:
         _load_delimited(source, head, tail)
     elif name.endswith(_JSON) or all(re.fullmatch(r'\s*\{\s*".*\}\s*', line) for line in lines):
         load_json(source, _utf8(head) if source.small else text)
+        if source.small:
+            _type_json_strings(source)
     else:
         source.view("data", logs.select(_clean_log(source) if source.cheap else source.file, lines))
 
@@ -101,19 +104,45 @@ def _load_delimited(source: Source, head: bytes, tail: bytes) -> None:
 
 
 def _load_rows(source: Source, name: str, table: layout.Table, delimiter: str, all_rows: str | None) -> None:
-    """The rows at hand decide the types. `all_rows` selects those of a file that is too large to hold."""
+    """`all_rows` selects the rows of a file that is too large to hold."""
+    held, columns = _typed(source, table, delimiter, whole=all_rows is None)
+    source.view(name, f"SELECT {_listed(columns)} FROM {all_rows or held}")
+    if name != "data" or len(source.tables) == 1 or source.sql is None or mentions(source.sql, "data"):
+        source.notes += table.notes
+
+
+def _type_json_strings(source: Source) -> None:
+    """Numbers and dates in JSON's strings are read as they are in a CSV file."""
+    described = source.database.execute("DESCRIBE data").fetchall()
+    texts = [name for name, kind, *_ in described if kind in ("VARCHAR", "JSON")]
+    if not texts:
+        return
+    source.database.execute("CREATE TABLE records AS FROM data")
+    cells = ", ".join(f"coalesce(to_json({identifier(name)}) ->> '$', '')" for name in texts)
+    rows = [
+        list(map(layout.cleaned, row)) for row in source.database.execute(f"SELECT {cells} FROM records").fetchall()
+    ]
+    held, typed = _typed(source, layout.Table(texts, rows, 0, [], []), ",", whole=True)
+    columns = {name: Column(name, f"j{n}") for n, (name, *_) in enumerate(described)}
+    aliases = ", ".join(column.sql for column in columns.values())
+    columns |= {column.name: column for column in typed if column.name in texts or column.name not in columns}
+    source.view("data", f"SELECT {_listed(columns.values())} FROM records AS r({aliases}) POSITIONAL JOIN {held}")
+
+
+def _typed(source: Source, table: layout.Table, delimiter: str, *, whole: bool) -> tuple[str, list[Column]]:
+    """The name under which the database now holds the rows as text, and the columns that type them."""
     held = f"rows_{len(source.loaded)}"
     with open(path := os.path.join(source.scratch, held), "w", encoding="utf-8", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(table.rows)
     options = "delim = ',', quote = '\"', escape = '\"', new_line = '\\n'"
     source.database.execute(f"CREATE TABLE {held} AS FROM {_read_csv(literal(path), len(table.names), options)}")
-    columns = typed_columns(source.database, held, table, delimiter, whole=all_rows is None)
-    source.view(
-        name, f"SELECT {', '.join(f'{c.sql} AS {identifier(c.name)}' for c in columns)} FROM {all_rows or held}"
-    )
+    columns = typed_columns(source.database, held, table, delimiter, whole=whole)
     source.doubts |= {column.name: column.doubt for column in columns if column.doubt}
-    if name != "data" or len(source.tables) == 1 or source.sql is None or mentions(source.sql, "data"):
-        source.notes += table.notes
+    return held, columns
+
+
+def _listed(columns: Iterable[Column]) -> str:
+    return ", ".join(f"{column.sql} AS {identifier(column.name)}" for column in columns)
 
 
 def _read_csv(file: str, width: int, options: str) -> str:
