@@ -1,23 +1,19 @@
-"""Confusion tables for triage on triage_cases.toml: the evidence alone and, with --model, a model's verdicts.
+"""What the evidence clears among the small projects of triage_cases.toml and, with --model, what a model says.
 
-python benchmarks/triage_accuracy.py OSV_ZIP [--model M --results FILE [--seconds N]]
+python benchmarks/triage_accuracy.py OSV_ZIP [--model M]
 """
 
 import argparse
-import json
-import statistics
 import tempfile
-import time
 from collections import Counter
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
-from edge_agent.app.assembly import build_agent, build_backend, logged_run
+from edge_agent.app.assembly import build_backend
 from edge_agent.app.settings import Settings
 from edge_agent.triage.evidence import gather
 from edge_agent.triage.files import parse_toml
-from edge_agent.triage.review import Review
+from edge_agent.triage.review import Review, agenda_for
 
 CASES = parse_toml(Path(__file__).with_name("triage_cases.toml").read_text())["case"]
 
@@ -35,23 +31,12 @@ def evidence_for(case, folder, advisories):
     return report
 
 
-def ask_model(reports, model, results, seconds):
-    """Adds to the results file, so that a measurement can be made in several sittings."""
-    rows = json.loads(results.read_text()) if results.exists() else {}
-    settings = Settings(model=model, read_only=True)
-    deadline = time.monotonic() + seconds
-    with closing(build_backend(settings)) as backend:
-        for name, (folder, report) in reports.items():
-            if name in rows or not report.open_findings() or time.monotonic() > deadline:
-                continue
-            started = time.monotonic()
-            ask = partial(logged_run, settings, build_agent(settings, backend, folder))
-            Review(report, folder, ask, model, fresh=True).run(1, lambda finding: None)
-            verdict = report.findings[0].verdict
-            elapsed = round(time.monotonic() - started, 1)
-            rows[name] = {"opinion": verdict.opinion, "reason": verdict.reason, "seconds": elapsed}
-            results.write_text(json.dumps(rows, indent=1) + "\n")
-    return rows
+def opinions(reports, model):
+    with closing(build_backend(Settings(model=model))) as backend:
+        for folder, report in reports.values():
+            Review(backend, model).run(agenda_for(report, folder), 1, lambda finding: None)
+    verdicts = {name: report.findings[0].verdict for name, (_, report) in reports.items()}
+    return {name: verdict.opinion if verdict else "not asked" for name, verdict in verdicts.items()}
 
 
 def print_table(title, results):
@@ -66,8 +51,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("advisories", type=Path)
     parser.add_argument("--model")
-    parser.add_argument("--results", type=Path, default=Path("triage_verdicts.json"))
-    parser.add_argument("--seconds", type=float, default=float("inf"), help="start no finding after this long")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folders = {case["name"]: Path(scratch, str(number)) for number, case in enumerate(CASES)}
@@ -78,11 +61,7 @@ def main():
         statuses = {name: report.status(report.findings[0]) for name, (_, report) in reports.items()}
         print_table("Evidence", statuses)
         if options.model:
-            rows = ask_model(reports, options.model, options.results, options.seconds)
-            waiting = {name: "not asked yet" for name, status in statuses.items() if status != "not_affected"}
-            print_table("With model", statuses | waiting | {name: row["opinion"] for name, row in rows.items()})
-            times = [row["seconds"] for row in rows.values()]
-            print(f"\nSeconds a finding: median {statistics.median(times):.1f}, mean {statistics.mean(times):.1f}")
+            print_table("Model", opinions(reports, options.model))
     wrong = [case["name"] for case in CASES if case["label"] != "unused" and statuses[case["name"]] == "not_affected"]
     raise SystemExit(f"Wrongly cleared: {wrong}" if wrong else 0)
 

@@ -47,10 +47,10 @@ def project(tmp_path):
 def triage(project, tmp_path):
     """Triages files against one advisory for every version of a package."""
 
-    def run(files, package="pyyaml"):
+    def run(files, package="pyyaml", details=""):
         span = {"type": "ECOSYSTEM", "events": [{"introduced": "0"}]}
         affected = {"package": {"ecosystem": "PyPI", "name": package}, "ranges": [span]}
-        (tmp_path / "one.json").write_text(json.dumps({"id": "TEST-1", "affected": [affected]}))
+        (tmp_path / "one.json").write_text(json.dumps({"id": "TEST-1", "details": details, "affected": [affected]}))
         return gather(project(files), tmp_path / "one.json")
 
     return run

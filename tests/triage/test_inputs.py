@@ -7,12 +7,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from edge_agent.errors import UsageError
 from edge_agent.triage import files, known
-from edge_agent.triage.advisories import advisory_for, affects, merge_aliases
+from edge_agent.triage.advisories import Flaw, merge_aliases
 from edge_agent.triage.evidence import gather
-from edge_agent.triage.findings import Advisory, Pin, Place
+from edge_agent.triage.findings import Advisory, Place
 from edge_agent.triage.shell import scan_script
 from edge_agent.triage.usage import Usage
 
@@ -62,9 +63,63 @@ def test_a_broken_lock_is_listed_and_clears_nothing(triage, text):
     assert report.status(report.findings[0]) == "inconclusive"
 
 
-@pytest.mark.parametrize("name", ["setup.py", "Pipfile.lock"])
+@pytest.mark.parametrize("name", ["setup.py", "conda-lock.yml", "pixi.lock"])
 def test_a_format_that_is_not_read_is_listed(triage, name):
     assert [item.place.file for item in triage({name: "install_requires = ['x==1']"}).unchecked] == [name]
+
+
+SCRIPT = "#!/usr/bin/env python\n# /// script\n# dependencies = [\n#   'PyYAML==5.3',\n# ]\n# ///\nimport yaml\n"
+
+
+def pipfile_lock(section):
+    return json.dumps({"_meta": {}, section: {"pyyaml": {"version": "==5.3"}}}, indent=4)
+
+
+@pytest.mark.parametrize("save", [str, lambda text: "\ufeff" + text.replace("\n", "\r\n")], ids=["clean", "windows"])
+@pytest.mark.parametrize(
+    ("name", "text", "line"),
+    [
+        *((name, PINS, 4) for name in ("requirements/prod/base.txt", "requirements-prod.pip", "reqs.txt")),
+        *((name, PINS, 4) for name in ("requirements.lock", "deploy/frozen.txt", "PACKAGES")),
+        ("Pipfile", '[[source]]\nname = "pypi"\n[packages]\nPyYAML = "==5.3"', 4),
+        ("Pipfile", '[dev-packages]\npyyaml = {version = "==5.3", extras = ["x"]}', 2),
+        ("Pipfile.lock", pipfile_lock("default"), 4),
+        ("Pipfile.lock", pipfile_lock("develop"), 4),
+        ("pdm.lock", '[[package]]\nname = "pyyaml"\nversion = "5.3"', 2),
+        ("tool.py", SCRIPT, 4),
+        ("bin/tool", SCRIPT, 4),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_pins_beside_a_requirements_file(triage, name, text, line, save):
+    report = triage({"requirements.txt": "idna==3", name: save(text)})
+    assert [finding.pin.place for finding in report.findings] == [Place(name, line)]
+    assert report.unchecked == []
+
+
+@pytest.mark.parametrize(
+    "text", ["Install it with\npyyaml==5.3\nand then run it.", "assert pyyaml==5.3", "pyyaml\nidna"]
+)
+def test_other_text_is_no_requirements_file(triage, text):
+    report = triage({"requirements.txt": "idna==3", "notes.txt": text})
+    assert (report.findings, report.unchecked) == ([], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("Dockerfile", "RUN pip install idna==3.0 'pyyaml[x]==5.3'"),
+        ("a.ipynb", json.dumps({"cells": [{"cell_type": "code", "source": "pip install pyyaml==5.3"}]})),
+        ("tox.ini", "[testenv]\ndeps = pyyaml==5.3"),
+        ("tool.py", "# /// script\n# dependencies = [\n# ///\n"),
+        ("Pipfile.lock", "[]"),
+        ("gpu.yml", "name: x\ndependencies:\n  # ours\n  - pyyaml=5.3"),
+    ],
+)
+def test_pins_that_are_not_read_fail_the_check(triage, name, text):
+    report = triage({"requirements.txt": "idna==3", name: text})
+    assert [item.place.file for item in report.unchecked] == [name]
+    assert report.fails("any")
 
 
 def test_another_folders_pin_does_not_cover_a_range(triage):
@@ -89,13 +144,13 @@ def record(events, **more):
 )
 def test_ranges(events, inside, outside):
     versions = f"{inside} {outside}".split()
-    assert [v for v in versions if affects(record(events), Pin("x", v, Place("")))] == inside.split()
+    assert [v for v in versions if Flaw(record(events), "x").affects(Version(v))] == inside.split()
 
 
 def test_listed_versions_and_the_fix_of_the_right_branch():
     branches = record("introduced 1, fixed 1.5, introduced 2, fixed 2.5", versions=["0.9.0"])
-    assert affects(branches, Pin("x", "0.9", Place("")))
-    assert advisory_for(branches, Pin("x", "2.1", Place(""))).fixed == "2.5"
+    assert Flaw(branches, "x").affects(Version("0.9"))
+    assert Flaw(branches, "x").advisory_at(Version("2.1")).fixed == "2.5"
 
 
 def test_aliases_merge_transitively():
@@ -103,7 +158,7 @@ def test_aliases_merge_transitively():
         [Advisory("P-1", ("CVE-1",), fixed="1.9"), Advisory("G-1", severity="low"), Advisory("P-2"),
          Advisory("G-2", ("G-1", "CVE-1"), fixed="1.10")]
     )  # fmt: skip
-    assert merged == [Advisory("P-2"), Advisory("CVE-1", ("G-1", "G-2", "P-1"), fixed="1.10", severity="low")]
+    assert merged == [Advisory("CVE-1", ("G-1", "G-2", "P-1"), fixed="1.10", severity="low"), Advisory("P-2")]
 
 
 def test_withdrawn_and_broken_records_in_a_zip(project, tmp_path):
@@ -179,4 +234,4 @@ def test_every_listed_version_of_the_real_advisories_matches(shared):
     for one in django:
         listed = one["affected"][0].pop("versions", [])  # so that the ranges alone must find them
         finals = [version for version in listed if version.replace(".", "").isdigit()]
-        assert all(affects(one, Pin("django", version, Place(""))) for version in finals[::5]), one["id"]
+        assert all(Flaw(one, "django").affects(Version(version)) for version in finals[::5]), one["id"]

@@ -107,6 +107,7 @@ def test_used(reach, files):
         {"a.pyc": b"\0"},
         {"a.pyx": "cimport x"},
         {"a.ipynb": "{"},
+        {"a.ipynb": notebook("!pip install obscure && obscure")},
         {"logging.ini": "class = yaml.Handler"},
         {"setup.cfg": "[options.entry_points]\nx =\n  y = yaml:main"},
         {"Dockerfile": "RUN pip install \\\n  other\nCMD other"},
@@ -139,6 +140,11 @@ def test_possible(reach, files):
         {"a.py": "import importlib\nimportlib.import_module('json')"},
         {"a.py": "try:\n    import speedup\nexcept ImportError:\n    pass"},
         {"a.ipynb": notebook("%matplotlib inline\nimport json")},
+        {"a.ipynb": notebook("pip install obscure", "cd data", "import json")},
+        {"a.ipynb": notebook("%pip install -q pyyaml\n!python -m pip install obscure")},
+        {"Pipfile.lock": '{"default": {"pyyaml": {"version": "==1.0"}}}'},
+        {"pdm.lock": '[[package]]\nname = "pyyaml"\nversion = "1.0"'},
+        {"pixi.lock": "- pypi: pyyaml", "conda-lock.yml": "- name: pyyaml", "other.lock": "pyyaml"},
         {"README.md": "Uses PyYAML.\n```yaml\na: 1\n```\n```sh\npip install pyyaml\n```"},
         {"Dockerfile": 'COPY *.yaml .\nRUN pip install -U pip -r requirements.txt\nCMD ["python", "app.py"]'},
         {"pyproject.toml": "[project]\nname = 'x'\ndescription = 'yaml'\ndependencies = ['PyYAML']"},
@@ -198,15 +204,17 @@ def lock(*packages, table="package"):
     [
         ({"requirements.txt": "host==1\nrsa==1"}, "possible"),
         ({"requirements.txt": "host\nrsa==1"}, "possible"),
-        ({"requirements.txt": compiled("host", "rsa")}, "unused"),
+        ({"requirements.txt": compiled("host", "rsa")}, "possible"),
         ({"requirements.txt": compiled("host") + "rsa==1"}, "possible"),
         ({"requirements.txt": compiled("rsa") + "host==1"}, "possible"),
-        ({"requirements.txt": compiled("host", "rsa") + "idna==1"}, "unused"),
+        ({"requirements.txt": compiled("host", "rsa") + "idna==1"}, "possible"),
         ({"requirements.txt": "host==1 # via our build team\nrsa==1 # via our build team"}, "possible"),
         ({"requirements.txt": compiled("host"), "b/requirements.txt": "host==2\nrsa==1"}, "possible"),
         ({"requirements.txt": "host==1\nrsa==1"} | installed("host", "host"), "unused"),
         ({"requirements.txt": "host==1\nrsa==1"} | installed("host", "host", version="0.9"), "possible"),
-        ({"uv.lock": lock(("host", ""), ("rsa", ""))}, "unused"),
+        ({"uv.lock": lock(("host", ""), ("rsa", ""))}, "possible"),
+        ({"uv.lock": lock(("host", ""), ("rsa", ""))} | installed("host", "host"), "unused"),
+        ({"pdm.lock": lock(("host", "dependencies = [\"RSA>=1; os_name == 'nt'\"]"), ("rsa", ""))}, "used"),
         ({"uv.lock": lock(("host", 'dependencies = [{name = "rsa"}]'), ("rsa", ""))}, "used"),
         ({"uv.lock": lock(("host", 'optional-dependencies = {x = [{name = "rsa"}]}'), ("rsa", ""))}, "used"),
         (
@@ -214,19 +222,34 @@ def lock(*packages, table="package"):
                 "uv.lock": lock(
                     ("me", 'source = {virtual = "."}\ndependencies = [{name = "rsa"}]'), ("host", ""), ("rsa", "")
                 )
-            },
+            }
+            | installed("host", "host"),
             "unused",
         ),
         ({"poetry.lock": lock(("host", ""), ("rsa", ""))}, "unused"),
         ({"poetry.lock": lock(("host", 'dependencies = {RSA = "*"}'), ("rsa", ""))}, "used"),
         ({"poetry.lock": lock(("host", 'extras = {x = ["rsa (>=1)"]}'), ("rsa", ""))}, "possible"),
         ({"pylock.toml": lock(("host", ""), ("rsa", ""), table="packages")}, "possible"),
-        ({"pylock.dev.toml": lock(("host", "dependencies = []"), ("rsa", ""), table="packages")}, "unused"),
+        ({"pylock.dev.toml": lock(("host", "dependencies = []"), ("rsa", ""), table="packages")}, "possible"),
     ],
 )
 def test_graph(triage, files, level):
     (finding,) = triage({"app.py": "import host"} | files, "rsa").findings
     assert finding.reach.level == level
+
+
+@pytest.mark.parametrize(
+    ("host", "module", "package"),
+    [
+        ("django-storages", "storages.backends.sftpstorage", "paramiko"),
+        ("python-jose", "jose.jwt", "pycrypto"),
+        ("obscure", "obscure", "never-heard-of"),
+        ("requests[extra]", "requests", "never-heard-of"),
+    ],
+)
+def test_unknown_optional_imports_keep_a_pin_open(reach, host, module, package):
+    found = reach({"requirements.txt": compiled(host, package), "app.py": f"import {module}"}, package)
+    assert found.level == "possible"
 
 
 def test_dependency_of_a_package_that_is_not_listed(reach):

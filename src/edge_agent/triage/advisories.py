@@ -5,6 +5,8 @@ import zipfile
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +21,8 @@ from .findings import SEVERITY_FLOOR, Advisory, Pin, Unchecked
 MAX_RECORD_BYTES = 20_000_000
 
 Record = dict[str, Any]
-Matches = dict[Pin, list[Advisory]]
+# package -> version -> its advisories, for each pinned version and each that a pin could move to
+Matches = dict[str, dict[Version, list[Advisory]]]
 
 _CALCULATORS = {"CVSS_V4": CVSS4, "CVSS_V3": CVSS3, "CVSS_V2": CVSS2}
 _EVENT_ORDER = {"fixed": 0, "introduced": 1, "last_affected": 2}  # for events at one version
@@ -28,10 +31,10 @@ _LOWEST = Version("0.dev0")
 
 def match_offline(source: Path, pins: Iterable[Pin], unchecked: list[Unchecked]) -> Matches:
     """Match against a zip or folder of OSV records, or one record. Unreadable ones are added to `unchecked`."""
-    by_name = defaultdict(list)
+    pinned = defaultdict(set)
     for pin in pins:
-        by_name[pin.name].append(pin)
-    matches: Matches = defaultdict(list)
+        pinned[pin.name].add(Version(pin.version))
+    flaws: dict[str, list[Flaw]] = defaultdict(list)
     readable, problem = 0, "no .json file there names the ecosystem PyPI"
     for name, data in _files(source):
         try:
@@ -41,16 +44,21 @@ def match_offline(source: Path, pins: Iterable[Pin], unchecked: list[Unchecked])
             if not isinstance(record["id"], str):
                 raise TypeError
             packages = {package for package, _ in _entries(record)}
-            for package in () if record.get("withdrawn") else packages:
-                for pin in by_name.get(package, ()):
-                    if affects(record, pin):
-                        matches[pin].append(advisory_for(record, pin))
+            for package in () if record.get("withdrawn") else packages & pinned.keys():
+                flaws[package].append(Flaw(record, package))
             readable += bool(packages)
         except MALFORMED as error:
             problem = f"{name}: {describe(error)}"
             unchecked.append(Unchecked(f"advisory {name}", describe(error)))
     if not readable:
         raise UsageError(f"No usable OSV record in {source} ({problem}). Give PyPI's all.zip, or a folder of records.")
+    matches: Matches = {}
+    for package, known in flaws.items():
+        fixes = {fix for flaw in known for fix in flaw.fixes if fix > min(pinned[package])}
+        matches[package] = {
+            version: [flaw.advisory_at(version) for flaw in known if flaw.affects(version)]
+            for version in pinned[package] | fixes
+        }
     return matches
 
 
@@ -88,6 +96,7 @@ def _ranges(entry: Record) -> Iterator[list[tuple[str, str]]]:
             yield [(kind, value) for event in span["events"] for kind, value in event.items()]
 
 
+@lru_cache(maxsize=10_000)
 def _version(text: str) -> Version | None:
     try:
         return Version(text)
@@ -95,16 +104,38 @@ def _version(text: str) -> Version | None:
         return None
 
 
-def affects(record: Record, pin: Pin) -> bool:
-    version = Version(Version(pin.version).public)  # 2.1.0+cpu has the faults of 2.1.0
-    for entry in (entry for name, entry in _entries(record) if name == pin.name):
-        listed = entry.get("versions") or ()
-        verdicts = [_in_range(version, events) for events in _ranges(entry)]
-        if any(verdicts) or any(_version(text) == version for text in listed):
-            return True
-        if not listed and (None in verdicts or not verdicts):
-            return True  # nothing here can rule the version out
-    return False
+def versions(texts: Iterable[str]) -> set[Version]:
+    return {version for version in map(_version, texts) if version}
+
+
+def first_fix(version: Version, fixes: Iterable[Version]) -> str | None:
+    later = [fix for fix in fixes if fix > version]
+    return str(min(later)) if later else None
+
+
+class Flaw:
+    """What one record says of one package."""
+
+    def __init__(self, record: Record, package: str) -> None:
+        entries = [entry for name, entry in _entries(record) if name == package]
+        self._spans = [(versions(entry.get("versions") or ()), list(_ranges(entry))) for entry in entries]
+        events = [event for _, ranges in self._spans for span in ranges for event in span]
+        versions(text for _, text in events)  # a bound that is no text is refused with its record
+        self.fixes = versions(text for kind, text in events if kind == "fixed")
+        self._advisory = _advisory(record, entries)
+
+    def affects(self, version: Version) -> bool:
+        version = Version(version.public) if version.local else version  # 2.1.0+cpu has the faults of 2.1.0
+        for listed, ranges in self._spans:
+            verdicts = [_in_range(version, events) for events in ranges]
+            if any(verdicts) or version in listed:
+                return True
+            if not listed and (None in verdicts or not verdicts):
+                return True  # nothing here can rule the version out
+        return False
+
+    def advisory_at(self, version: Version) -> Advisory:
+        return replace(self._advisory, fixed=first_fix(version, self.fixes))
 
 
 def _in_range(version: Version, events: list[tuple[str, str]]) -> bool | None:
@@ -123,14 +154,7 @@ def _in_range(version: Version, events: list[tuple[str, str]]) -> bool | None:
     return inside
 
 
-def first_fix(pin: Pin, candidates: Iterable[str]) -> str | None:
-    later = [version for version in map(_version, candidates) if version and version > Version(pin.version)]
-    return str(min(later)) if later else None
-
-
-def advisory_for(record: Record, pin: Pin) -> Advisory:
-    entries = [entry for name, entry in _entries(record) if name == pin.name]
-    fixes = [text for entry in entries for events in _ranges(entry) for kind, text in events if kind == "fixed"]
+def _advisory(record: Record, entries: list[Record]) -> Advisory:
     ratings = [rating for holder in (record, *entries) for rating in holder.get("severity") or ()]
     score = max((score for score in map(_score, ratings) if score is not None), default=None)
     label = str((record.get("database_specific") or {}).get("severity")).lower().replace("moderate", "medium")
@@ -141,7 +165,6 @@ def advisory_for(record: Record, pin: Pin) -> Advisory:
         aliases=tuple(map(str, record.get("aliases") or ())),
         summary=str(record.get("summary") or ""),
         details=str(record.get("details") or ""),
-        fixed=first_fix(pin, fixes),
         severity=label if label in SEVERITY_FLOOR else "unknown",
         score=score,
     )
@@ -156,15 +179,15 @@ def _score(rating: Record) -> float | None:
 
 def merge_aliases(advisories: list[Advisory]) -> list[Advisory]:
     """One advisory for each vulnerability, under its CVE id if it has one. Aliases are symmetric and transitive."""
-    groups: list[tuple[set[str], list[Advisory]]] = []
+    groups: dict[str, tuple[set[str], list[Advisory]]] = {}  # by each of a group's ids
     for advisory in advisories:
         ids, members = {advisory.id, *advisory.aliases}, [advisory]
-        for group in [group for group in groups if not group[0].isdisjoint(ids)]:
-            groups.remove(group)
-            ids |= group[0]
-            members += group[1]
-        groups.append((ids, members))
-    return [_merged(ids, sorted(members, key=lambda member: member.id)) for ids, members in groups]
+        for more_ids, more in {id(groups[name]): groups[name] for name in ids & groups.keys()}.values():
+            ids |= more_ids
+            members += more
+        groups.update(dict.fromkeys(ids, (ids, members)))
+    distinct = {id(group): group for group in groups.values()}.values()
+    return [_merged(ids, sorted(members, key=lambda member: member.id)) for ids, members in distinct]
 
 
 def _merged(ids: set[str], members: list[Advisory]) -> Advisory:

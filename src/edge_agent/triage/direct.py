@@ -1,9 +1,7 @@
 """Which packages the project's own files call on, for certain or perhaps."""
 
 import re
-import sys
 from collections import defaultdict
-from pathlib import PurePosixPath
 
 from packaging.utils import canonicalize_name
 
@@ -11,18 +9,17 @@ from . import known
 from .findings import Reach, Site
 from .installed import Installed
 from .inventory import Inventory
+from .layout import STANDARD, Layout
 from .usage import Usage
 
-# With modules that only some of the Pythons that we run on have.
-_STANDARD = {name.lower() for name in sys.stdlib_module_names} - {"distutils"}
-_STANDARD |= {"__main__", "_typeshed", "tomllib", "annotationlib", "compression", "imp", "cgi", "asyncore", "imghdr"}
 
-
-def used_directly(inventory: Inventory, usage: Usage, installed: dict[str, Installed]) -> dict[str, Reach]:
+def used_directly(
+    inventory: Inventory, usage: Usage, installed: dict[str, Installed], layout: Layout
+) -> dict[str, Reach]:
     """Packages that the project uses but does not declare are included: they have dependencies too."""
     declared = sorted(inventory.releases)
     modules = {name: _modules(name, installed) for name in {*declared, *installed, *known.MODULES}}
-    imported, strays = _attribute_imports(inventory, usage, modules)
+    imported, strays = _attribute_imports(inventory, usage, modules, layout)
     reached: dict[str, Reach] = {}
     for name, sites in imported.items():
         ordered = tuple(sorted(set(sites), key=lambda site: (site.kind != "call", site.place, site.what)))
@@ -41,13 +38,12 @@ def used_directly(inventory: Inventory, usage: Usage, installed: dict[str, Insta
     leads = [*strays.values()]
     leads += [Site(place, "command", word) for word, place in usage.commands.items() if word not in known_commands]
     attributed = {site for sites in imported.values() for site in sites}
-    anywhere, beside = _local_modules(usage.sources)
     # A namesake in some far corner of the project does not prove that an import is the project's own.
-    for top in sorted((anywhere - _STANDARD) & usage.code.keys()):
-        leads += [site for site in usage.code[top] if site not in attributed and not _is_near(top, site, beside)][:1]
-    owned = _STANDARD | usage.code.keys() | anywhere
-    leads += [site for module, site in usage.classes.items() if module not in owned]
-    tops = [top for top, sites in usage.code.items() if sites and top not in _STANDARD]
+    for top in sorted(top for top in usage.code if top in layout.anywhere and top not in STANDARD):
+        leads += [site for site in usage.code[top] if site not in attributed and not layout.is_near(top, site)][:1]
+    owned = STANDARD | usage.code.keys()
+    leads += [site for module, site in usage.classes.items() if module not in owned and module not in layout.anywhere]
+    tops = [top for top, sites in usage.code.items() if sites and top not in STANDARD]
     for name in sorted({*declared, *installed} - reached.keys()):
         reach = _named(name, words[name], usage) or _unprompted(name, installed, name in inventory.releases)
         if not reach and name not in known.MODULES and not (name in installed and installed[name].modules):
@@ -75,14 +71,13 @@ def _modules(name: str, installed: dict[str, Installed]) -> set[str]:
 
 
 def _attribute_imports(
-    inventory: Inventory, usage: Usage, modules: dict[str, set[str]]
+    inventory: Inventory, usage: Usage, modules: dict[str, set[str]], layout: Layout
 ) -> tuple[dict[str, list[Site]], dict[str, Site]]:
     """The sites of each package, and one site of each imported module that no declared package provides."""
     providers = defaultdict(list)
     for name, provided in sorted(modules.items()):
         for module in provided:
             providers[module].append(name)
-    anywhere, beside = _local_modules(usage.sources)
     imported: dict[str, list[Site]] = defaultdict(list)
     strays: dict[str, Site] = {}
     for top, sites in usage.code.items():
@@ -90,7 +85,7 @@ def _attribute_imports(
             parts = site.what.lower().split(".")
             names = [name for end in range(len(parts)) for name in providers.get(".".join(parts[: end + 1]), ())]
             declared = [name for name in names if name in inventory.releases]
-            local = top in _STANDARD or top in anywhere or (site.place.file.rpartition("/")[0], top) in beside
+            local = top in STANDARD or layout.is_local(top, site)
             # A local module of the same name may not be the one that is found, so a declared package still counts.
             for name in declared or (() if local else names):
                 imported[name].append(site)
@@ -98,26 +93,6 @@ def _attribute_imports(
             if stray and (top not in strays or strays[top].place in usage.tried):
                 strays[top] = site
     return imported, strays
-
-
-def _local_modules(sources: list[str]) -> tuple[set[str], set[tuple[str, str]]]:
-    """The project's top-level modules; and, with their folder, those that only a script beside them can import."""
-    packages = {file.rpartition("/")[0] for file in sources if file.endswith("/__init__.py")}
-    anywhere, beside = set(), set()
-    for file in sources:
-        parts = PurePosixPath(file).with_suffix("").parts
-        for depth, part in enumerate(parts):
-            folder = "/".join(parts[:depth])
-            beside.add((folder, part.lower()))
-            if folder not in packages or folder == "src":
-                anywhere.add(part.lower())
-    return anywhere, beside
-
-
-def _is_near(top: str, site: Site, beside: set[tuple[str, str]]) -> bool:
-    parts = site.place.file.split("/")
-    folders = ("/".join([*parts[:depth], *sub]) for depth in range(len(parts)) for sub in ((), ("src",)))
-    return any((folder, top) in beside for folder in folders)
 
 
 def _words(name: str, modules: set[str], installed: dict[str, Installed]) -> list[str]:

@@ -8,11 +8,14 @@ from datetime import datetime, timezone
 from typing import Any
 from urllib.parse import quote
 
-from .findings import SEVERITY_FLOOR, Finding, Pin, Place, Report
+from packaging.version import Version
+
+from .findings import MAX_SITES, SEVERITY_FLOOR, Finding, Pin, Place, Report, Site, Upgrade
+from .priority import ranked, reasons
 
 FORMAT_VERSION = 1
-MAX_SITES = 20
 _TOOL = "edge-agent triage"
+_NAMED_AT_MOST = 3
 
 Document = dict[str, Any]
 
@@ -20,12 +23,36 @@ Document = dict[str, Any]
 def explain(finding: Finding) -> str:
     """The evidence, then the model's opinion, marked as such."""
     text = finding.reach.basis
-    if call := next((site for site in finding.reach.sites if site.kind == "call"), None):
+    if finding.sightings:
+        seen = (f"{site.what} at {site.place}" for site in finding.sightings[:_NAMED_AT_MOST])
+        text += f". Named by the advisory and seen: {', '.join(seen)}"
+    elif finding.symbols and finding.reach.level != "unused":
+        names = ", ".join(symbol.name for symbol in finding.symbols[:_NAMED_AT_MOST])
+        text += f". Named by the advisory but not seen, though a package may use it for you: {names}"
+    elif call := next((site for site in finding.evidence if site.kind == "call"), None):
         text += f", calls {call.what} at {call.place}"
     if verdict := finding.verdict:
         cited = f" ({', '.join(map(str, verdict.evidence))})" if verdict.evidence else ""
         text += f". Model's opinion: {verdict.opinion.replace('_', ' ')}{cited}: {verdict.reason}"
     return text
+
+
+def planned(report: Report) -> list[tuple[Upgrade, Finding]]:
+    """The plan in the order of each pin's first finding, with that finding."""
+    upgrades = {(upgrade.package, Version(upgrade.version)): upgrade for upgrade in report.upgrades}
+    return [
+        (upgrade, finding)
+        for finding in ranked(report)
+        if (upgrade := upgrades.pop((finding.pin.name, Version(finding.pin.version)), None))
+    ]
+
+
+def _sites(sites: tuple[Site, ...]) -> list[Document]:
+    return [{**asdict(site.place), "kind": site.kind, "what": site.what} for site in sites[:MAX_SITES]]
+
+
+def _places(finding: Finding) -> list[Document]:
+    return [{**asdict(place), "reach": level} for place, level in finding.places.items()]
 
 
 def _purl(pin: Pin) -> str:
@@ -44,6 +71,16 @@ def to_json(report: Report) -> Document:
         "project": report.project,
         "model": report.model,
         "pins": report.pins,
+        "upgrades": [
+            {
+                **asdict(upgrade),
+                "checked": report.upgrades_checked,
+                "brought_by": finding.brought_by,
+                "development": finding.development,
+                "pins": _places(finding),
+            }
+            for upgrade, finding in planned(report)
+        ],
         "findings": [
             {
                 "package": finding.pin.name,
@@ -54,13 +91,17 @@ def to_json(report: Report) -> Document:
                 "reach": finding.reach.level,
                 "basis": finding.reach.basis,
                 "through": finding.reach.through,
-                "evidence": [
-                    {**asdict(site.place), "kind": site.kind, "what": site.what}
-                    for site in finding.reach.sites[:MAX_SITES]
-                ],
+                "evidence": _sites(finding.evidence),
                 "verdict": asdict(finding.verdict) if finding.verdict else None,
+                "pins": _places(finding),
+                "development": finding.development,
+                "symbols": [symbol.name for symbol in finding.symbols],
+                "symbol_use": finding.symbol_use,
+                "symbol_sites": [str(place) for place in dict.fromkeys(s.place for s in finding.sightings[:MAX_SITES])],
+                "priority": priority,
+                "priority_reasons": list(reasons(finding)),
             }
-            for finding in report.worst_first()
+            for priority, finding in enumerate(ranked(report), 1)
         ],
         "not_checked": [
             {"what": item.what, "reason": item.reason, **(asdict(item.place) if item.place else {})}
@@ -80,7 +121,7 @@ def to_openvex(report: Report) -> Document | None:
         "author": _TOOL,
         "timestamp": datetime.now(timezone.utc).isoformat(timespec="seconds"),
         "version": 1,
-        "statements": [_statement(report, finding) for finding in report.worst_first()],
+        "statements": [_statement(report, finding) for finding in ranked(report)],
     }
 
 
@@ -103,7 +144,7 @@ def _statement(report: Report, finding: Finding) -> Document:
 
 def to_sarif(report: Report) -> Document:
     """Cleared findings are left out: GitHub ignores suppressions, and would raise an alert for each."""
-    findings = [finding for finding in report.worst_first() if report.status(finding) != "not_affected"]
+    findings = [finding for finding in ranked(report) if report.status(finding) != "not_affected"]
     notifications = [
         {
             "level": "warning",
@@ -137,7 +178,7 @@ def _rule(finding: Finding) -> Document:
 
 def _result(report: Report, finding: Finding) -> Document:
     pin, status = finding.pin, report.status(finding)
-    places = [*(finding.verdict.evidence if finding.verdict else ()), *(site.place for site in finding.reach.sites)]
+    places = [*(finding.verdict.evidence if finding.verdict else ()), *(site.place for site in finding.evidence)]
     # In a SARIF message, brackets would make a link.
     text = f"{pin.name} {pin.version}, {status}: {explain(finding)} {_action(finding)}"
     fingerprint = hashlib.sha256(f"{pin.name} {pin.version} {finding.advisory.id}".encode()).hexdigest()[:16]
@@ -145,7 +186,7 @@ def _result(report: Report, finding: Finding) -> Document:
         "ruleId": finding.advisory.id,
         "level": "error" if status == "exploitable" else "warning",
         "message": {"text": text.replace("[", "\\[").replace("]", "\\]")},
-        "locations": [_location(pin.place)],
+        "locations": [_location(place) for place in dict.fromkeys([pin.place, *finding.places])],
         "relatedLocations": [_location(place) for place in dict.fromkeys(places[:MAX_SITES])],
         "partialFingerprints": {"primaryLocationLineHash": fingerprint},
     }

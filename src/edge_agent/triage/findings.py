@@ -1,10 +1,14 @@
 """The data that triage produces."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import islice
 from typing import Literal
+
+MAX_SITES = 20  # of evidence, for one finding
 
 Status = Literal["exploitable", "inconclusive", "not_affected"]
 Level = Literal["used", "possible", "unused"]
+SymbolUse = Literal["seen", "not_seen", "unknown"]
 Opinion = Literal["exploitable", "not_exploitable", "inconclusive"]
 
 
@@ -24,7 +28,7 @@ class Site:
     """A line that bears on a package. `what` is a module, call or word, or for a doubt its cause."""
 
     place: Place
-    kind: Literal["import", "call", "command", "mention", "doubt"]
+    kind: Literal["import", "call", "reference", "option", "template", "setting", "command", "mention", "doubt"]
     what: str
 
 
@@ -77,12 +81,53 @@ class Verdict:
     run_id: str | None = None
 
 
+@dataclass(frozen=True)
+class Symbol:
+    """Something that an advisory names. `code` is a function, class, module or filter."""
+
+    name: str
+    kind: Literal["code", "option", "format"]
+
+    @property
+    def tail(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
 @dataclass
 class Finding:
+    """Where several projects pin the release, `pin` and `reach` are those of the one that comes closest to the flaw."""
+
     pin: Pin
     advisory: Advisory
     reach: Reach
+    places: dict[Place, Level] = field(default_factory=dict)  # each line that pins it, with its project's reach
+    development: bool = False  # no project ships it
+    brought_by: tuple[str, ...] = ()
+    symbols: tuple[Symbol, ...] = ()
+    sightings: tuple[Site, ...] = ()  # where the project uses a symbol
     verdict: Verdict | None = None
+
+    @property
+    def symbol_use(self) -> SymbolUse:
+        return "seen" if self.sightings else "not_seen" if self.symbols else "unknown"
+
+    @property
+    def evidence(self) -> tuple[Site, ...]:
+        """Where the advisory says which calls matter, the package's other calls are left out."""
+        others = (site for site in self.reach.sites if not self.symbols or site.kind not in ("call", "reference"))
+        return self.sightings or tuple(islice(others, MAX_SITES))
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """One pin's row of the plan. `left` is what a triage of `to`, or without one of the pin, would find."""
+
+    package: str
+    version: str
+    to: str | None
+    fixes: tuple[str, ...]
+    left: tuple[str, ...]
+    major: bool = False
 
 
 @dataclass
@@ -92,7 +137,8 @@ class Report:
     findings: list[Finding]
     unchecked: list[Unchecked]
     doubts: list[Site]  # code that could import anything
-    digest: str  # of every file that was read
+    upgrades: list[Upgrade]
+    upgrades_checked: bool = True  # were the advisories of the new versions known?
     model: str | None = None
     trust_model: bool = False
 
@@ -101,7 +147,7 @@ class Report:
         if finding.reach.level == "unused":
             return "not_affected"
         opinion = finding.verdict.opinion if finding.verdict else None
-        if opinion == "exploitable":
+        if opinion == "exploitable" and finding.sightings:
             return "exploitable"
         if opinion == "not_exploitable" and self.trust_model and not self.doubts:
             return "not_affected"
@@ -112,23 +158,6 @@ class Report:
         if threshold == "any":
             return bool(statuses)
         return not statuses.isdisjoint({"exploitable", threshold})
-
-    def open_findings(self) -> list[Finding]:
-        """Those that the evidence does not settle."""
-        return [finding for finding in self.worst_first() if finding.reach.level != "unused"]
-
-    def worst_first(self) -> list[Finding]:
-        def rank(finding: Finding) -> tuple[int, bool, float, str, str]:
-            advisory = finding.advisory
-            return (
-                ("exploitable", "inconclusive", "not_affected").index(self.status(finding)),
-                finding.reach.level != "used",
-                -(advisory.score if advisory.score is not None else SEVERITY_FLOOR[advisory.severity]),
-                finding.pin.name,
-                advisory.id,
-            )
-
-        return sorted(self.findings, key=rank)
 
 
 # An unrated advisory sorts above a low one: it may be anything.

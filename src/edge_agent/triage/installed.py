@@ -11,7 +11,6 @@ from packaging.version import Version
 
 from .files import MALFORMED
 from .inventory import Inventory
-from .manifests import add_extra
 
 _SOURCE = "installed metadata"
 
@@ -57,7 +56,7 @@ def _add_graph(inventory: Inventory, name: str, distribution: PathDistribution) 
         if extras and name in inventory.with_extras:
             inventory.optional[name].setdefault(canonicalize_name(requirement.name), _SOURCE)
         for extra in extras:
-            add_extra(inventory, name, extra, requirement.name, _SOURCE)
+            inventory.add_extra(name, extra, requirement.name, _SOURCE)
         if not extras:
             inventory.requires[name].setdefault(canonicalize_name(requirement.name), _SOURCE)
     # Metadata of another version than the pinned one adds dependencies, but cannot rule any out.

@@ -1,9 +1,11 @@
 """What a project declares: its packages, and what is known of who depends on whom."""
 
 import posixpath
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from pathlib import Path, PurePosixPath
+from pathlib import Path
+from typing import Literal
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -15,10 +17,23 @@ from .findings import Pin, Place, Site, Unchecked
 MAX_PINS = 20_000
 
 Release = tuple[str, Version | None]  # None: the version is not pinned
+Role = Literal["ships", "development"] | None  # None: a lock or constraint that does not say
+
+_FOR_DEVELOPERS = re.compile(
+    r"dev|devel|develop(?:ment|ers?)?|test(?:s|ing)?|docs?|documentation|lint(?:ing|ers?)?|typ(?:es|ing)"
+    r"|bench(?:marks?)?|checks?|cov(?:erage)?|ci"
+)
+
+
+def role_of(name: str) -> Role:
+    """By the name of a file, a group or an extra."""
+    return "development" if any(map(_FOR_DEVELOPERS.fullmatch, re.findall("[a-z]+", name.lower()))) else "ships"
 
 
 @dataclass
 class Inventory:
+    """Of one project."""
+
     root: Path
     pins: dict[Release, Pin] = field(default_factory=dict)
     loose: list[tuple[Requirement, Place]] = field(default_factory=list)
@@ -37,9 +52,11 @@ class Inventory:
     extras_listed: set[Release] = field(default_factory=set)
     # A partly annotated file rules out only that a release depends on those packages which have a `# via` line.
     partly_resolved: dict[Release, frozenset[str]] = field(default_factory=dict)
-    pin_folders: dict[Release, set[str]] = field(default_factory=lambda: defaultdict(set))
+    places: dict[Release, dict[Place, Role]] = field(default_factory=lambda: defaultdict(dict))
+    asked_for: dict[Role, set[str]] = field(default_factory=lambda: defaultdict(set))
+    local_paths: set[str] = field(default_factory=set)  # folders under the root that it installs
 
-    def add_pin(self, name: str, version: str, place: Place) -> Release:
+    def add_pin(self, name: str, version: str, place: Place, role: Role = None) -> Release:
         name = canonicalize_name(name.strip(), validate=True)
         try:
             release: Release = (name, Version(version))
@@ -48,22 +65,27 @@ class Inventory:
             release = (name, None)
         else:
             self.pins.setdefault(release, Pin(name, str(release[1]), place))
-            self.pin_folders[release].add(posixpath.dirname(place.file))
+            self.places[release].setdefault(place, role)
         self.releases[name].add(release)
-        if len(self.pins) > MAX_PINS:
-            raise UsageError(f"More than {MAX_PINS:,} packages are pinned. Triage one project's folder at a time.")
+        self.asked_for[role].add(name)
+        check_pin_count(len(self.pins))
         return release
 
-    def add_requirement(self, requirement: Requirement, place: Place) -> Release:
+    def add_requirement(self, requirement: Requirement, place: Place, role: Role) -> Release:
         """Markers are not evaluated: the project may be deployed anywhere."""
         name = canonicalize_name(requirement.name)
         if requirement.extras:
             self.with_extras.add(name)
         for clause in requirement.specifier:
             if clause.operator in ("==", "===") and not clause.version.endswith("*"):
-                return self.add_pin(name, clause.version, place)
+                return self.add_pin(name, clause.version, place, role)
+        self.asked_for[role].add(name)
         self.loose.append((requirement, place))
         return (name, None)
+
+    def add_extra(self, name: str, extra: str, dependency: str, source: str) -> None:
+        if role_of(extra) == "ships":
+            self.optional[name].setdefault(canonicalize_name(dependency), source)
 
     def add_unreadable(self, what: str, reason: str, place: Place) -> None:
         """Whatever it declares could depend on any other package."""
@@ -74,26 +96,31 @@ class Inventory:
         """Is this local package part of the project, so that its source gets read?"""
         try:
             target = (self.root / posixpath.dirname(declared_in) / path).resolve()
-            return target.is_dir() and target.is_relative_to(self.root)
+            if not (target.is_dir() and target.is_relative_to(self.root)):
+                return False
         except (OSError, ValueError, RuntimeError):
             return False
+        self.local_paths.add("".join(f"{part}/" for part in target.relative_to(self.root).parts))
+        return True
 
-    def settle_loose(self) -> None:
-        """A range is checked only if a file beside, above or below it pins a version within it."""
-        for requirement, place in self.loose:
-            name = canonicalize_name(requirement.name)
-            if name not in self.own_names and not self._is_pinned(name, requirement, place):
-                reason = "it comes from a URL or path" if requirement.url else "it is not pinned to one version"
-                self.unchecked.append(Unchecked(name, reason, place))
-                self.releases[name].add((name, None))
-        self.loose = []
+    def development_only(self) -> set[Release]:
+        """Where a lock does not say, those that only the development requirements lead to."""
+        shipped = self._with_dependencies(self.asked_for["ships"])
+        for_developers = self._with_dependencies(self.asked_for["development"]) - shipped
+        return {
+            release
+            for release, places in self.places.items()
+            if "ships" not in places.values() and (None not in places.values() or release[0] in for_developers)
+        }
 
-    def _is_pinned(self, name: str, requirement: Requirement, place: Place) -> bool:
-        here = PurePosixPath(place.file).parent
-        return not requirement.url and any(
-            version is not None
-            and requirement.specifier.contains(version, prereleases=True)
-            and (here.is_relative_to(folder) or PurePosixPath(folder).is_relative_to(here))
-            for _, version in self.releases.get(name, ())
-            for folder in self.pin_folders.get((name, version), ())
-        )
+    def _with_dependencies(self, names: set[str]) -> set[str]:
+        found, queue = set(names), list(names)
+        for name in queue:
+            queue += (new := self.requires.get(name, {}).keys() - found)
+            found |= new
+        return found
+
+
+def check_pin_count(count: int) -> None:
+    if count > MAX_PINS:
+        raise UsageError(f"More than {MAX_PINS:,} packages are pinned. Triage one project's folder at a time.")

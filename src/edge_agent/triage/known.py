@@ -12,7 +12,6 @@ def _table(name: str) -> dict[str, list[str]]:
 
 
 PROGRAMS = frozenset(_DATA["programs"].split())
-BACK_ENDS = frozenset(_DATA["back_ends"].split())
 WORDS = _table("words")
 REQUIRES = _table("requires")
 OPTIONAL = _table("optional")

@@ -1,149 +1,127 @@
-"""Find a project's dependency files, and read the TOML ones."""
+"""Find the dependency files, by name or by content, and read each with the reader for its kind."""
 
+import json
 import re
 from collections.abc import Callable, Iterator
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import PurePosixPath
 
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from .files import MALFORMED, Tree, describe, parse_toml, read_text
+from . import formats
+from .files import MALFORMED, Tree, decode, describe, parse_toml, read_text
 from .findings import Place, Unchecked
-from .inventory import Inventory, Release
-from .requirements import read_requirements
+from .inventory import Inventory, role_of
+from .requirements import looks_like_requirements, read_requirements
 
-_REQUIREMENTS = re.compile(r"(?:^|/)(?:[^/]*requirements[^/]*|requirements/[^/]+|constraints[^/]*)\.(?:txt|in)$")
-_NOT_READ = {"pipfile.lock", "pdm.lock", "conda-lock.yml", "environment.yml", "environment.yaml"}
-_FOR_DEVELOPERS = re.compile(r"(dev|test|doc|lint|typ|bench|check|cover|ci$)")
+_REQUIREMENTS = re.compile(r"(?:^|/)(?:[^/]*requirements[^/]*|requirements/.+|constraints[^/]*)\.(?:txt|in|pip)$")
+_MAY_LIST_PINS = re.compile(r"[^.]*|.*\.(?:txt|in|pip|lock|list|freeze|frozen)|.*(?:req|constraint|deps).*")
+_NOT_READ = re.compile(r"(?:.*[.-])?conda-lock\.ya?ml|(?:pixi|conda.*)\.(?:lock|toml)|.*\.py\.lock")
+_CONDA_LIST = re.compile(r"^dependencies:.*\n(?:[ \t]*(?:#.*)?\n)*[ \t]*- (?![\w-]+: )", re.MULTILINE)
+_PINS_IN_SETTINGS = {"setup.py", "setup.cfg", "tox.ini"}
+_PIN_FOLDER = re.compile(r"(?:^|(?<=/))(?:requirements|reqs|constraints)/.*", re.IGNORECASE)
+_SCRIPT_HEADER = re.compile(r"^# /// script[ \t]*\n((?:#(?: .*)?\n)*?)# ///[ \t]*$", re.MULTILINE)
+_HEAD_BYTES = 65_536
 
-Locate = Callable[[str], Place]
+_READERS: dict[str, formats.Reader] = {
+    "pyproject.toml": formats.pyproject,
+    "pipfile": formats.pipfile,
+    "pipfile.lock": formats.pipfile_lock,
+    "uv.lock": formats.uv_lock,
+    "poetry.lock": formats.poetry_lock,
+    "pdm.lock": formats.pdm_lock,
+    "pylock.toml": formats.pylock,
+}
 
 
-def read_manifests(tree: Tree) -> Inventory:
-    inventory = Inventory(tree.root)
+@dataclass(frozen=True)
+class Manifest:
+    home: str  # what it declares packages for: a folder with its last slash, "" for the root, or one script
+    read: Callable[[Inventory], None]
+
+
+def find_manifests(tree: Tree) -> Iterator[Manifest]:
     for file in tree.files:
-        name = file.rpartition("/")[2].lower()
-        if _REQUIREMENTS.search(file.lower()):
-            read_requirements(inventory, file)
-        elif name in _NOT_READ or (name in ("setup.py", "setup.cfg") and _declares(tree, file)):
-            reason = "this format is not read; export it as requirements.txt"
-            inventory.unchecked.append(Unchecked(name, reason, Place(file)))
-        elif reader := _READERS.get(re.sub(r"^pylock\.[^.]+\.toml$", "pylock.toml", name)):
-            inventory.files.add(file)
-            try:
-                text = read_text(tree.root / file)
-                reader(inventory, parse_toml(text), _locator(file, text))
-            except MALFORMED as error:
-                inventory.add_unreadable(name, describe(error), Place(file))
-    inventory.settle_loose()
-    return inventory
+        path = PurePosixPath(file.lower())
+        folder = _PIN_FOLDER.sub("", file[: file.rfind("/") + 1])
+        if reader := _READERS.get(re.sub(r"^(pylock|pdm)\.[^.]+\.", r"\1.", path.name)):
+            yield Manifest(folder, partial(_read, reader, file))
+        elif _REQUIREMENTS.search(str(path)):
+            yield Manifest(folder, partial(read_requirements, file=file))
+        elif _is_unread_format(tree, file, path):
+            yield Manifest(folder, partial(_list_as_unread, file))
+        elif path.suffix in (".py", ".pyw") or _MAY_LIST_PINS.fullmatch(path.name):
+            head = _head(tree, file)
+            if path.suffix in (".py", ".pyw", "") and "# /// script" in head and _SCRIPT_HEADER.search(head):
+                yield Manifest(file, partial(_read_script, file, head))
+            elif path.suffix not in (".py", ".pyw") and looks_like_requirements(head):
+                yield Manifest(folder, partial(read_requirements, file=file))
 
 
-def _declares(tree: Tree, file: str) -> bool:
+def _head(tree: Tree, file: str) -> str:
+    with suppress(OSError), (tree.root / file).open("rb") as stream:
+        return decode(stream.read(_HEAD_BYTES))
+    return ""  # the scan reports a file that cannot be read
+
+
+def _is_unread_format(tree: Tree, file: str, path: PurePosixPath) -> bool:
+    if _NOT_READ.fullmatch(path.name):
+        return True
+    if path.name not in _PINS_IN_SETTINGS:
+        return path.suffix in (".yml", ".yaml") and bool(_CONDA_LIST.search(_head(tree, file)))
     try:
-        return "install_requires" in read_text(tree.root / file)
+        return bool(re.search(r"install_requires|[\w\]]==\d+\.\d", read_text(tree.root / file)))
     except ValueError:
         return True
 
 
-def _locator(file: str, text: str) -> Locate:
-    """Finds a package's line, which the TOML parser does not keep."""
+def _list_as_unread(file: str, inventory: Inventory) -> None:
+    name = file.rpartition("/")[2].lower()
+    inventory.unchecked.append(Unchecked(name, "this format is not read; export it as requirements.txt", Place(file)))
+
+
+def _read(reader: formats.Reader, file: str, inventory: Inventory) -> None:
+    inventory.files.add(file)
+    try:
+        text = read_text(inventory.root / file)
+        data = json.loads(text) if reader is formats.pipfile_lock else parse_toml(text)
+        reader(inventory, data, _locator(file, text))
+    except MALFORMED as error:
+        inventory.add_unreadable(file.rpartition("/")[2].lower(), describe(error), Place(file))
+
+
+def _read_script(file: str, head: str, inventory: Inventory) -> None:
+    """PEP 723."""
+    for header in _SCRIPT_HEADER.finditer(head):
+        text = "\n" * head.count("\n", 0, header.start(1)) + re.sub(r"(?m)^# ?", "", header[1])
+        try:
+            formats.add_list(inventory, parse_toml(text).get("dependencies", []), _locator(file, text), role_of(file))
+        except MALFORMED as error:
+            inventory.add_unreadable("script header", describe(error), Place(file))
+
+
+def _locator(file: str, text: str) -> formats.Locate:
+    """Finds a package's line, which the parsers do not keep: the first with its version, or else the first."""
     entries: dict[str, int] = {}
     mentions: dict[str, int] = {}
+    exact: dict[tuple[str, str], int] = {}
+    name = ""
     for number, line in enumerate(text.split("\n"), 1):
-        if entry := re.match(r"""name\s*=\s*["']([\w.-]+)""", line):
-            entries.setdefault(canonicalize_name(entry[1]), number)
-        for word in re.findall(r"""(?:^|["'])([\w.-]+)""", line):
+        if entry := re.match(r"""(?:name\s*=\s*["']|\s+"(?=[\w.-]+": \{))([\w.-]+)""", line):
+            name, start = canonicalize_name(entry[1]), number
+            entries.setdefault(name, number)
+        elif name and (version := re.match(r"""\s*"?version"?\s*[=:]\s*["']=*([^"']+)""", line)):
+            exact.setdefault((name, version[1]), start)
+        for word, pinned in re.findall(r"""(?:^|["'])([\w.-]+)(?:\s*==\s*([\w.!+]+))?""", line):
             mentions.setdefault(canonicalize_name(word), number)
+            if pinned:
+                exact.setdefault((canonicalize_name(word), pinned), number)
     lines = mentions | entries
-    return lambda name: Place(file, lines.get(canonicalize_name(name), 1))
 
+    def locate(package: str, version: str = "") -> Place:
+        package = canonicalize_name(package)
+        return Place(file, exact.get((package, version)) or lines.get(package, 1))
 
-def _pyproject(inventory: Inventory, data: dict[str, Any], locate: Locate) -> None:
-    project, tool = data.get("project", {}), data.get("tool", {})
-    poetry = tool.get("poetry", {})
-    inventory.own_names |= {canonicalize_name(table["name"]) for table in (project, poetry) if "name" in table}
-    lists = [
-        project.get("dependencies", []),
-        *project.get("optional-dependencies", {}).values(),
-        *data.get("dependency-groups", {}).values(),
-        *tool.get("pdm", {}).get("dev-dependencies", {}).values(),
-        tool.get("uv", {}).get("dev-dependencies", []),
-        list(_poetry_requirements(poetry)),
-    ]
-    if not all(isinstance(items, list) for items in lists):
-        raise ValueError("dependencies must be a list")
-    for text in (item for items in lists for item in items if isinstance(item, str)):
-        try:
-            requirement = Requirement(text)
-        except InvalidRequirement:
-            inventory.add_unreadable("requirement", "it is not of the form name==version", locate(text.split(" ")[0]))
-        else:
-            inventory.add_requirement(requirement, locate(requirement.name))
-
-
-def _poetry_requirements(poetry: dict[str, Any]) -> Iterator[str]:
-    """Poetry's own tables, where a bare version is a pin and anything else a range."""
-    groups = [group.get("dependencies", {}) for group in poetry.get("group", {}).values()]
-    for table in (poetry.get("dependencies", {}), poetry.get("dev-dependencies", {}), *groups):
-        for name, value in table.items():
-            for choice in value if isinstance(value, list) else [value]:
-                spec = choice if isinstance(choice, dict) else {"version": choice}
-                exact = re.fullmatch(r"=*\s*(\d[\w.!+-]*)", spec.get("version", "").strip())
-                if name != "python":
-                    yield f"{name}[{','.join(spec.get('extras', []))}]" + (f"=={exact[1]}" if exact else "")
-
-
-def _add_locked(inventory: Inventory, package: dict[str, Any], folder: str | None, place: Place) -> Release | None:
-    name = canonicalize_name(package["name"])
-    if folder is not None and inventory.holds(place.file, folder):
-        inventory.own_names.add(name)
-        return None
-    if folder is None and "version" in package:
-        return inventory.add_pin(name, package["version"], place)
-    inventory.unchecked.append(Unchecked(name, "it comes from a URL or path", place))
-    inventory.releases[name].add((name, None))
-    return (name, None)
-
-
-def _resolve(inventory: Inventory, release: Release, dependencies: list[str], source: str) -> None:
-    inventory.resolved.setdefault(release, source)
-    for dependency in dependencies:
-        inventory.requires[release[0]].setdefault(canonicalize_name(dependency), source)
-
-
-def _uv_lock(inventory: Inventory, data: dict[str, Any], locate: Locate) -> None:
-    for package in data["package"]:
-        source, place = package.get("source", {}), locate(package["name"])
-        folder = source.get("editable") or source.get("virtual") or source.get("directory")
-        if release := _add_locked(inventory, package, folder, place):
-            lists = [package.get("dependencies", []), *package.get("optional-dependencies", {}).values()]
-            _resolve(inventory, release, [item["name"] for items in lists for item in items], place.file)
-
-
-def _poetry_lock(inventory: Inventory, data: dict[str, Any], locate: Locate) -> None:
-    for package in data["package"]:
-        source, place = package.get("source", {}), locate(package["name"])
-        folder = source.get("url") if source.get("type") == "directory" else None
-        if release := _add_locked(inventory, package, folder, place):
-            _resolve(inventory, release, list(package.get("dependencies", {})), place.file)
-            inventory.extras_listed.add(release)
-            for extra, items in package.get("extras", {}).items():
-                for item in items:
-                    add_extra(inventory, release[0], extra, re.split(r"[^\w.-]", item)[0], place.file)
-
-
-def add_extra(inventory: Inventory, name: str, extra: str, dependency: str, source: str) -> None:
-    if not _FOR_DEVELOPERS.match(extra) or extra.startswith(("docker", "docx", "device")):
-        inventory.optional[name].setdefault(canonicalize_name(dependency), source)
-
-
-def _pylock(inventory: Inventory, data: dict[str, Any], locate: Locate) -> None:
-    for package in data["packages"]:
-        place = locate(package["name"])
-        release = _add_locked(inventory, package, package.get("directory", {}).get("path"), place)
-        if release and "dependencies" in package:  # the key is optional, so its absence says nothing
-            _resolve(inventory, release, [item["name"] for item in package["dependencies"]], place.file)
-
-
-_READERS = {"pyproject.toml": _pyproject, "uv.lock": _uv_lock, "poetry.lock": _poetry_lock, "pylock.toml": _pylock}
+    return locate

@@ -7,10 +7,13 @@ import re
 from .files import MALFORMED
 from .findings import Place
 from .python_source import scan_python
-from .shell import scan_command
+from .shell import scan_command, scan_pins
 from .usage import Usage
 
 _MAGIC = re.compile(r"(\s*)(?:[\w, ]+=\s*)?(!+|%+\w+)(.*)")
+# IPython takes a magic without its % too.
+_BARE_MAGIC = re.compile(r"(?:pip3?|conda|mamba|uv|cd|ls|cat|mkdir|env|run|load_ext|matplotlib) +[\w./~-]")
+_ONLY_INSTALLS = re.compile(r"\s*[!%]*(?:\S+ -m |uv )?(?:pip3?|conda|mamba)(?: -\S+)* install [^;&|`]*")
 _RUNS_PYTHON = {"time", "timeit", "prun", "capture"}
 
 
@@ -46,9 +49,12 @@ def _without_magics(usage: Usage, cell: list[str], places: list[Place]) -> list[
     code = []
     foreign = False  # the cell is in another language, such as %%bash
     for line, place in zip(cell, places, strict=True):
-        magic = _MAGIC.fullmatch(line)
+        magic = _MAGIC.fullmatch(f"%{line}" if not foreign and _BARE_MAGIC.match(line) else line)
         indent, name, rest = magic.groups() if magic else ("", "", line)
-        if foreign or name.startswith("!") or name in ("%pip", "%conda", "%sx", "%system"):
+        if magic and _ONLY_INSTALLS.fullmatch(line):  # to install a package is not to use it
+            scan_pins(usage, line, place)
+            code.append("" if foreign else f"{indent}pass")
+        elif foreign or name.startswith("!") or name in ("%pip", "%conda", "%uv", "%sx", "%system"):
             usage.add_words(rest, place.file, place.line)
             scan_command(usage, f"{name.lstrip('%!')}{rest}", place)
             code.append("" if foreign else f"{indent}pass")

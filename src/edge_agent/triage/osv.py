@@ -10,7 +10,7 @@ import httpx2
 from packaging.version import Version
 
 from ..errors import EdgeAgentError
-from .advisories import Matches, Record, advisory_for
+from .advisories import Flaw, Matches, Record
 from .files import MALFORMED, describe
 from .findings import Pin
 from .store import Store
@@ -20,20 +20,13 @@ MAX_PAGES = 100
 _TIMEOUT_SECONDS = 60
 _PARALLEL_FETCHES = 8
 
+_Release = tuple[str, Version]
+
 
 def match_online(url: str, pins: Iterable[Pin]) -> Matches:
     try:
         with httpx2.Client(base_url=url, timeout=_TIMEOUT_SECONDS, follow_redirects=True) as client:
-            found = _query(client, list(pins))
-            wanted = {name: modified for ids in found.values() for name, modified in ids.items()}
-            store = Store("osv")
-            with ThreadPool(_PARALLEL_FETCHES) as pool:
-                fetched = pool.starmap(lambda name, modified: _record(client, store, name, modified), wanted.items())
-        records = dict(zip(wanted, fetched, strict=True))
-        return {
-            pin: [advisory_for(records[name], pin) for name in ids if not records[name].get("withdrawn")]
-            for pin, ids in found.items()
-        }
+            return _match(client, [(pin.name, Version(pin.version)) for pin in pins])
     except httpx2.HTTPStatusError as error:
         cause = f"it answered with HTTP {error.response.status_code}"
     except (httpx2.HTTPError, httpx2.InvalidURL) as error:
@@ -43,26 +36,50 @@ def match_online(url: str, pins: Iterable[Pin]) -> Matches:
     raise EdgeAgentError(f"Cannot get advisories from {url} ({cause}). Try again, or work offline with --advisories.")
 
 
-def _query(client: httpx2.Client, pins: list[Pin]) -> dict[Pin, dict[str, str]]:
-    """Each pin's advisory ids, with the times of their last change."""
-    found: dict[Pin, dict[str, str]] = defaultdict(dict)
-    waiting: list[tuple[Pin, str | None]] = [(pin, None) for pin in pins]
+def _match(client: httpx2.Client, releases: list[_Release]) -> Matches:
+    """Asks about the pins, then about the versions that fix them, and so on, since those have advisories too."""
+    matches: Matches = defaultdict(dict)
+    store = Store("osv")
+    records: dict[str, Record] = {}
+    flaws: dict[tuple[str, str], Flaw] = {}
+    while releases:
+        found = _query(client, releases)
+        wanted = {name: modified for ids in found.values() for name, modified in ids.items() if name not in records}
+        with ThreadPool(_PARALLEL_FETCHES) as pool:
+            fetched = pool.starmap(lambda name, modified: _record(client, store, name, modified), wanted.items())
+        records.update(zip(wanted, fetched, strict=True))
+        later: set[_Release] = set()
+        for (package, version), ids in found.items():
+            matches[package][version] = []
+            for name in (name for name in ids if not records[name].get("withdrawn")):
+                if (package, name) not in flaws:
+                    flaws[package, name] = Flaw(records[name], package)
+                matches[package][version].append(flaws[package, name].advisory_at(version))
+                later.update((package, fix) for fix in flaws[package, name].fixes if fix > version)
+        releases = sorted((package, fix) for package, fix in later if fix not in matches[package])
+    return matches
+
+
+def _query(client: httpx2.Client, releases: list[_Release]) -> dict[_Release, dict[str, str]]:
+    """Each release's advisory ids, with the times of their last change."""
+    found: dict[_Release, dict[str, str]] = defaultdict(dict)
+    waiting: list[tuple[_Release, str | None]] = [(release, None) for release in releases]
     for _ in range(MAX_PAGES):
         pages, waiting = waiting, []
         for start in range(0, len(pages), BATCH_SIZE):
             batch = pages[start : start + BATCH_SIZE]
             answer = client.post("/v1/querybatch", json={"queries": [_question(*page) for page in batch]})
-            for (pin, _), result in zip(batch, answer.raise_for_status().json()["results"], strict=True):
-                found[pin].update({entry["id"]: entry["modified"] for entry in result.get("vulns", ())})
+            for (release, _), result in zip(batch, answer.raise_for_status().json()["results"], strict=True):
+                found[release].update({entry["id"]: entry["modified"] for entry in result.get("vulns", ())})
                 if token := result.get("next_page_token"):
-                    waiting.append((pin, token))
+                    waiting.append((release, token))
         if not waiting:
             return found
     raise ValueError(f"it has more than {MAX_PAGES} pages")
 
 
-def _question(pin: Pin, token: str | None) -> dict[str, Any]:
-    question = {"package": {"name": pin.name, "ecosystem": "PyPI"}, "version": Version(pin.version).public}
+def _question(release: _Release, token: str | None) -> dict[str, Any]:
+    question = {"package": {"name": release[0], "ecosystem": "PyPI"}, "version": release[1].public}
     return {**question, "page_token": token} if token else question
 
 

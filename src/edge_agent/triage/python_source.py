@@ -7,7 +7,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from .findings import Place, Site
+from .findings import Place
+from .python_names import Names, dotted
 from .shell import scan_command, scan_inline_python
 from .usage import Usage
 
@@ -43,16 +44,6 @@ def scan_python(usage: Usage, source: str | bytes, place_of: Callable[[int], Pla
         usage.add_doubt("code that cannot be parsed", place_of(1))
 
 
-def _dotted(node: ast.AST) -> str:
-    """`a.b().c` as "a.b.c". What is no name becomes "?"."""
-    parts = []
-    while isinstance(node, ast.Attribute | ast.Call):
-        if isinstance(node, ast.Attribute):
-            parts.append(node.attr)
-        node = node.value if isinstance(node, ast.Attribute) else node.func
-    return ".".join([node.id if isinstance(node, ast.Name) else "?", *reversed(parts)])
-
-
 def _text(node: ast.AST | None) -> str | None:
     return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
 
@@ -62,12 +53,14 @@ class _Scan:
         self.usage = usage
         self.place_of = place_of
         self.nodes: dict[type, list[Any]] = defaultdict(list)
-        self.bound: dict[str, set[str]] = defaultdict(set)
+        self.names = Names(usage, place_of, self.nodes)
+        self.bound = self.names.bound
         self.inert: set[ast.AST] = set()  # docstrings, messages, and names that are dealt with as calls
 
     def run(self, tree: ast.AST) -> None:
         self._sort_nodes(tree)
         self._imports()
+        self.names.bind_classes()
         for node in sorted(self.nodes[ast.Assign] + self.nodes[ast.AnnAssign], key=lambda node: node.lineno):
             for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
                 self._assignment(target, node.value)
@@ -77,6 +70,7 @@ class _Scan:
             self._assignment(node.optional_vars, node.context_expr)
         for node in self.nodes[ast.Call]:
             self._call(node)
+        self.names.record()
         self._loose_importers()
         self._strings()
 
@@ -99,7 +93,9 @@ class _Scan:
     def _imports(self) -> None:
         tried = {statement for node in self.nodes[ast.Try] if node.handlers for statement in node.body}
         for node in self.nodes[ast.Import] + self.nodes[ast.ImportFrom]:
-            prefix = f"{'.' * node.level}{node.module or ''}." if isinstance(node, ast.ImportFrom) else ""
+            prefix = ""
+            if isinstance(node, ast.ImportFrom):
+                prefix = "." * node.level + (f"{node.module}." if node.module else "")
             for alias in node.names:
                 name = prefix + alias.name
                 if not name.startswith("."):
@@ -111,19 +107,12 @@ class _Scan:
                 if alias.asname and alias.name in {*_IMPORTERS, *_LOADERS, *_EVALUATORS}:
                     self._doubt("an import function under another name", node)
 
-    def _meanings(self, name: str) -> list[str]:
-        head, dot, rest = name.partition(".")
-        if head == "self":
-            attribute, dot, rest = rest.partition(".")
-            head = f"self.{attribute}"
-        return [meaning + dot + rest for meaning in self.bound.get(head, ())]
-
     def _assignment(self, target: ast.expr | None, value: ast.expr | None) -> None:
         if value is None or not isinstance(target, ast.Name | ast.Attribute):
             return
-        name = _dotted(target)
-        meanings = self._meanings(_dotted(value))
-        if isinstance(value, ast.Call) and value.args and _dotted(value).rpartition(".")[2] in _IMPORTERS:
+        name = dotted(target)
+        meanings = self.names.meanings(dotted(value))
+        if isinstance(value, ast.Call) and value.args and dotted(value).rpartition(".")[2] in _IMPORTERS:
             meanings = [_text(value.args[0]) or "?"]
         if meanings and not self.bound.get(name):  # the first only, or `x = x.f()` would double them each time
             self.bound[name].update(meanings)
@@ -133,9 +122,9 @@ class _Scan:
                     self.usage.add_import(text, self.place_of(item.lineno), tried=True)
 
     def _call(self, node: ast.Call) -> None:
-        name = _dotted(node.func)
+        name = dotted(node.func)
         last = name.rpartition(".")[2]
-        meanings = self._meanings(name)
+        meanings = self.names.meanings(name)
         first = node.args[0] if node.args else None
         if last in _IMPORTERS or "pydoc.locate" in meanings:
             self._dynamic_import(node, first)
@@ -145,13 +134,10 @@ class _Scan:
         elif last in _PROSE:
             self.inert.update(argument for argument in node.args[:1] if " " in (_text(argument) or ""))
         for meaning in meanings + [f"{star[:-1]}{name}" for star in self.bound.get("*", ())]:
-            top = meaning.partition(".")[0]
             if _UNPICKLERS.fullmatch(meaning):
                 self._doubt("unpickling, which imports what the data names", node)
             if _SPAWNERS.fullmatch(meaning):
                 self._command(node, first)
-            elif top not in sys.stdlib_module_names and meaning in meanings:
-                self.usage.code[top.lower()].append(Site(self.place_of(node.lineno), "call", meaning))
 
     def _dynamic_import(self, node: ast.Call, first: ast.expr | None) -> None:
         self.inert.add(node.func)
@@ -159,7 +145,7 @@ class _Scan:
         module = _text(first or keywords.get("name"))
         if module and module.startswith("."):
             package = node.args[1] if len(node.args) > 1 else keywords.get("package")
-            if package and _dotted(package) in ("__package__", "__name__"):
+            if package and dotted(package) in ("__package__", "__name__"):
                 return
             module = _text(package)
         if module:
@@ -169,7 +155,7 @@ class _Scan:
 
     def _command(self, node: ast.Call, first: ast.expr | None) -> None:
         words = first.elts if isinstance(first, ast.List | ast.Tuple) else [first] if first else []
-        texts = [_text(word) or ("python" if _dotted(word) == "sys.executable" else "$computed") for word in words]
+        texts = [_text(word) or ("python" if dotted(word) == "sys.executable" else "$computed") for word in words]
         scan_command(self.usage, " ".join(texts) or "$computed", self.place_of(node.lineno))
 
     def _loose_importers(self) -> None:
@@ -186,7 +172,7 @@ class _Scan:
                 continue
             if name not in ("exec", "eval"):
                 self._doubt(_LOADERS.get(name, "a computed import"), node)
-            elif _dotted(node) in _EVALUATORS or f"builtins.{name}" in self._meanings(_dotted(node)):
+            elif dotted(node) in _EVALUATORS or f"builtins.{name}" in self.names.meanings(dotted(node)):
                 self._doubt(f"{name} of computed code", node)
 
     def _strings(self) -> None:
@@ -202,6 +188,7 @@ class _Scan:
             seen.add(text)
             place = self.place_of(node.lineno)
             self.usage.add_words(text, place.file, place.line)
+            self.usage.add_template(text, place.file, place.line)
             if text in ("__import__", "import_module"):
                 self._doubt("a computed import", node)
             elif "python" in text:

@@ -1,123 +1,114 @@
-"""What the model is asked about a finding, and the check of its answer."""
+"""The one question that a model is asked about a call, and the check of its answer."""
 
+import ast
+import json
 import re
+import textwrap
+import warnings
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from ..common.keys import redact
 from .files import read_text
-from .findings import Finding, Place, Site, Verdict
+from .findings import Opinion, Site
 
-MAX_ADVISORY_CHARS = 500
-MAX_CODE_CHARS = 900
+MAX_CODE_CHARS = 600
 _MAX_LINE_CHARS = 140
-_LINES_ABOVE = 12  # how far up to look for the start of the function
-_MAX_SITES = 6
-
-_CITATION = {
-    "type": "object",
-    "properties": {"file": {"type": "string", "maxLength": 200}, "line": {"type": "integer"}},
-    "required": ["file", "line"],
-    "additionalProperties": False,
-}
-# Given the chance, a small model writes prose for a citation and the verdict's word for a reason.
-ANSWER_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "reason": {
-            "type": "string",
-            "minLength": 20,
-            "maxLength": 240,
-            "description": 'one short sentence that starts "The code calls"',
-        },
-        "verdict": {"enum": ["exploitable", "not_exploitable", "inconclusive"]},
-        "evidence": {"type": "array", "items": _CITATION, "minItems": 1, "maxItems": 2},
-    },
-    "required": ["reason", "verdict", "evidence"],
-    "additionalProperties": False,
-}
+_MAX_CALL_LINES = 5
+_ORIGINS: dict[str, Opinion] = {"outside": "exploitable", "fixed": "not_exploitable", "unknown": "inconclusive"}
 
 
-def task_for(finding: Finding) -> str:
-    """Without the version, which is settled: a small model would compare it with the advisory's, and get it wrong."""
-    return (
-        f"This project has a version of {finding.pin.name} with the flaw {finding.advisory.id}. "
-        "Does its code pass outside input to the flawed feature? If so, it is exploitable."
-    )
+@dataclass(frozen=True)
+class Question:
+    site: Site
+    code: str
+    inputs: tuple[str, ...]  # the names in the call's arguments
+    constants: frozenset[str]  # those of them that the file sets once, to a literal
+
+    @property
+    def prompt(self) -> str:
+        return (
+            f"```python\n{self.code}\n```\n"
+            f"Where does the data given to `{self.site.what.rpartition('.')[2]}` in the last statement come from? "
+            '"outside": a request, an upload, a download or a user. "fixed": the program or its own settings. '
+            '"unknown": the code does not show. Reply in JSON, with "name" (the variable) and "origin".'
+        )
+
+    @property
+    def schema(self) -> dict[str, object]:
+        properties = {"name": {"enum": list(self.inputs)}, "origin": {"enum": list(_ORIGINS)}}
+        return {"type": "object", "properties": properties, "required": [*properties], "additionalProperties": False}
+
+    def opinion(self, reply: str) -> tuple[Opinion, str]:
+        """An answer counts only if it names an argument of the call, and for outside data one that can vary."""
+        try:
+            answer = json.loads(re.findall(r"\{[^{}]*\}", reply)[-1])
+            name, opinion = answer["name"], _ORIGINS[answer["origin"]]
+        except (ValueError, LookupError, TypeError):
+            return "inconclusive", "it gave no answer in the required form"
+        if name not in self.inputs:
+            return "inconclusive", "it named no argument of the call"
+        if opinion == "exploitable" and name in self.constants:
+            return "inconclusive", f"it took the constant `{name}` for outside data"
+        said = {"exploitable": "comes from outside", "not_exploitable": "is the program's own"}
+        return opinion, f"`{name}` {said.get(opinion, 'is of unknown origin')}"
 
 
-def context_for(finding: Finding, root: Path) -> str:
-    advisory = finding.advisory
-    text = re.sub(r"https?://\S+", "", ". ".join(filter(None, (advisory.summary.rstrip("."), advisory.details))))
-    words = " ".join(text.split())
-    cut = words if len(words) <= MAX_ADVISORY_CHARS else words[:MAX_ADVISORY_CHARS].rpartition(" ")[0] + " ..."
-    # The calls that the advisory names come first, since few fit.
-    named = set(re.findall(r"\w+", text))
-    sites = sorted(
-        finding.reach.sites, key=lambda site: (site.kind != "call", site.what.rpartition(".")[2] not in named)
-    )
-    shown: dict[Place, str] = {}
-    for site in sites[:_MAX_SITES]:
-        more = shown | _excerpt(root, site)
-        if shown and sum(len(f"{place}: {line}") for place, line in more.items()) > MAX_CODE_CHARS:
-            break
-        shown = more
-    code = [f"{place}: {line}" for place, line in sorted(shown.items())]
-    if hidden := {site.place for site in sites if site.kind != "import"} - shown.keys():
-        code.append(f"Not shown: {len(hidden)} more, such as {min(hidden)}")
-    return redact("\n".join([f"Advisory: {cut or '(no text)'}", f"{finding.pin.name}: {finding.reach.basis}", *code]))
-
-
-def _excerpt(root: Path, site: Site) -> dict[Place, str]:
-    """The site's statement, the head of its function, and the lines that set the names in it."""
-    file, number = site.place.file, site.place.line
-    lines = _lines(root, file)
-    if site.kind == "mention" or number > len(lines):
-        return {}  # a word may stand in a line of settings, beside a password
-    wanted = [number]
-    if site.kind == "call":
-        statement = lines[number - 1]
-        while statement.count("(") > statement.count(")") and wanted[-1] < min(number + 3, len(lines)):
-            statement += lines[wanted[-1]]
-            wanted.append(wanted[-1] + 1)
-        names = set(re.findall(r"\w+", statement))
-        in_function = statement[:1].isspace()
-        for above in range(number - 1, 0, -1):
-            line = lines[above - 1]
-            in_function = in_function and number - above <= _LINES_ABOVE
-            assigned = re.match(r"(\s*)(\w+)\s*=(?!=)", line)
-            if in_function and re.match(r"\s*(?:async )?def ", line):
-                wanted += [above - 1, above] if lines[above - 2].lstrip().startswith("@") and above > 1 else [above]
-                in_function = False
-            elif assigned and assigned[2] in names and (in_function or not assigned[1]) and len(wanted) < 7:
-                wanted.append(above)
-                names = (names | set(re.findall(r"\w+", line))) - {assigned[2]}
-    return {Place(file, n): lines[n - 1].strip()[:_MAX_LINE_CHARS] for n in wanted}
-
-
-def _lines(root: Path, file: str) -> list[str]:
+def question_about(site: Site, root: Path) -> Question | None:
+    """None unless the site is a call, in a Python file, with a variable among its arguments."""
     try:
-        path = (root / file).resolve()
-        return read_text(path).split("\n") if path.is_relative_to(root) else []
-    except (ValueError, OSError, RuntimeError):
-        return []
-
-
-def verify(answer: dict[str, Any], finding: Finding, root: Path, run_id: str | None) -> Verdict:
-    """Keeps the citations that are real lines. To speak against a finding, one must be in a file that bears on it."""
-    cited = (_real_line(root, item["file"], int(item["line"])) for item in answer["evidence"])
-    evidence = tuple(dict.fromkeys(filter(None, cited)))
-    opinion, reason = answer["verdict"], answer["reason"].strip()
-    files = {site.place.file for site in finding.reach.sites}
-    valid = any(place.file in files for place in evidence) if opinion == "not_exploitable" else bool(evidence)
-    if opinion != "inconclusive" and not valid:
-        opinion, reason = "inconclusive", f'it said "{opinion.replace("_", " ")}" without valid evidence: {reason}'
-    return Verdict(opinion, reason, evidence, run_id)
-
-
-def _real_line(root: Path, file: str, number: int) -> Place | None:
-    file = file.removesuffix(f":{number}")
-    lines = _lines(root, file)
-    if not 1 <= number <= len(lines) or not lines[number - 1].strip():
+        text = read_text(root / site.place.file)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            nodes = list(ast.walk(ast.parse(text)))
+    except (ValueError, SyntaxError, RecursionError):
         return None
-    return Place((root / file).resolve().relative_to(root).as_posix(), number)
+    calls = [node for node in nodes if isinstance(node, ast.Call) and node.lineno == site.place.line]
+    last = site.what.partition("(")[0].rpartition(".")[2]
+    named = [
+        call for call in calls if getattr(call.func, "attr", None) == last or getattr(call.func, "id", None) == last
+    ]
+    arguments = [argument for call in named or calls for argument in (*call.args, *call.keywords)]
+    inputs = tuple(dict.fromkeys(name for argument in arguments for name in _names(argument)))
+    if not inputs:
+        return None
+    end = min(max(call.end_lineno or 0 for call in calls), site.place.line + _MAX_CALL_LINES - 1)
+    lines = text.split("\n")
+    shown = [lines[number - 1][:_MAX_LINE_CHARS] for number in range(site.place.line, end + 1)]
+    for number in _lines_behind(nodes, site.place.line, set(inputs)):
+        if sum(map(len, shown)) < MAX_CODE_CHARS:
+            shown.insert(0, lines[number - 1][:_MAX_LINE_CHARS])
+    constants = frozenset(name for name in inputs if _is_constant(name, nodes))
+    return Question(site, redact(textwrap.dedent("\n".join(shown))), inputs, constants)
+
+
+def _names(node: ast.AST) -> list[str]:
+    return [one.id for one in ast.walk(node) if isinstance(one, ast.Name)]
+
+
+def _lines_behind(nodes: list[ast.AST], line: int, names: set[str]) -> list[int]:
+    """From the call upwards: what sets its arguments in its function or the module, and the function's head."""
+    functions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]
+    around = [node for node in functions if node.lineno <= line <= (node.end_lineno or 0)][-1:]
+    found = {one.lineno for node in around for one in (node, *node.decorator_list)}
+    setters = [
+        node for node in nodes if isinstance(node, ast.Assign | ast.AnnAssign | ast.AugAssign | ast.For | ast.With)
+    ]
+    for node in sorted(setters, key=lambda node: -node.lineno):
+        if node.lineno < line and (not node.col_offset or not around or node.lineno > around[0].lineno):
+            head = [one for one in ast.walk(node) if isinstance(one, ast.Name) and one.lineno == node.lineno]
+            if any(one.id in names and isinstance(one.ctx, ast.Store) for one in head):
+                found.add(node.lineno)
+                names |= {one.id for one in head}
+    return sorted(found - {line}, reverse=True)
+
+
+def _is_constant(name: str, nodes: list[ast.AST]) -> bool:
+    stores = [
+        node for node in nodes if isinstance(node, ast.Name) and node.id == name and isinstance(node.ctx, ast.Store)
+    ]
+    literal = any(
+        isinstance(node, ast.Assign) and node.targets == stores and isinstance(node.value, ast.Constant)
+        for node in nodes
+    )
+    return literal and not any(isinstance(node, ast.arg) and node.arg == name for node in nodes)

@@ -89,6 +89,7 @@ class _Graph:
                 self.sources.add("# via")
                 for name in sorted(self.left - explained):
                     yield name, "possible", f"may be a dependency of {parent}, whose dependencies are unknown"
-            if parent not in known.REQUIRES and release not in inventory.extras_listed:
-                for name in sorted(self.left & known.BACK_ENDS):
-                    yield name, "possible", f"a common back end, and what {parent} may load is unknown"
+            extras_known = parent in known.REQUIRES and parent not in inventory.with_extras
+            if not extras_known and release not in inventory.extras_listed:
+                for name in sorted(self.left):
+                    yield name, "possible", f"may be loaded by {parent}, whose optional imports are unknown"

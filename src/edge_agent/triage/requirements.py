@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 
 from .files import read_text
 from .findings import Place
-from .inventory import Inventory, Release
+from .inventory import Inventory, Release, role_of
 
 MAX_LINE_CHARS = 100_000
 
@@ -20,6 +20,7 @@ _COMMENT = re.compile(r"(?:^|\s)#")
 _INCLUDE = re.compile(r"(?:-[rc]|--requirement\b|--constraint\b)[\s=]*(.+)")
 _EDITABLE = re.compile(r"^(?:-e|--editable\b)[\s=]*")
 _TRAILING_OPTIONS = re.compile(r"\s--(?:hash|config-settings|global-option|install-option)\b.*")
+_LIKE_A_LINE = re.compile(r"--?[a-z].*|\S+://\S+|\w[\w.-]*\s*(?:\[[^\]]*\]\s*)?(?:[<>=!~]=[^()]*|[<>@;].*)?")
 _PARENT = re.compile(r"([A-Za-z0-9][\w.-]*)(?:\[[^\]]*\])?")
 
 
@@ -28,6 +29,13 @@ class _Entry:
     line: int
     text: str
     comments: list[str]
+
+
+def looks_like_requirements(head: str) -> bool:
+    """Most lines are requirements or options, and one is a pin."""
+    lines = [entry.text for entry in _entries(head)] if "==" in head else []
+    fitting = [line for line in lines if _LIKE_A_LINE.fullmatch(line)]
+    return 2 * len(fitting) > len(lines) and any(re.match(r"[^=;]+==+\s*\d", line) for line in fitting)
 
 
 def read_requirements(inventory: Inventory, file: str) -> None:
@@ -86,7 +94,8 @@ def _read_line(inventory: Inventory, text: str, place: Place) -> Release | None:
             text = f"{egg[1]} @ {text.split()[-1]}"
         if len(text) > MAX_LINE_CHARS or re.fullmatch(r"[\w.-]+\.(whl|zip|tar\.gz)", text):
             raise InvalidRequirement
-        return inventory.add_requirement(Requirement(text), place)
+        role = None if "constraint" in place.file.lower() else role_of(place.file)
+        return inventory.add_requirement(Requirement(text), place, role)
     except (InvalidRequirement, RecursionError):
         # The line is not repeated: a URL may hold a password.
         inventory.add_unreadable("requirement", "it is not of the form name==version", place)

@@ -64,9 +64,16 @@ def scan_command(usage: Usage, command: str, place: Place) -> None:
         if not _SYSTEM.fullmatch(program):
             usage.commands.setdefault(program, place)
     if not place.file.startswith(".github/"):  # the tools that CI installs are not shipped
+        scan_pins(usage, command, place)
         for arguments in _INSTALL.findall(command):
             for name in re.findall(r"""\s["']?([A-Za-z][\w.-]*)(?![\w./:-])""", _TAKES_VALUE.sub("", arguments)):
                 usage.installs.setdefault(canonicalize_name(name), place)
+
+
+def scan_pins(usage: Usage, command: str, place: Place) -> None:
+    for arguments in _INSTALL.findall(command[:MAX_COMMAND_CHARS]):
+        for name, version in re.findall(r"""\s["']?([A-Za-z][\w.-]*)(?:\[[^\]\s]*\])?==(\d[\w.!+]*)""", arguments):
+            usage.pins.setdefault((canonicalize_name(name), version), place)
 
 
 def scan_inline_python(usage: Usage, text: str, place: Place) -> None:
