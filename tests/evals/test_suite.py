@@ -1,5 +1,6 @@
 """Every shipped task can be solved, and cannot be solved by accident. Failures name a task by its id alone."""
 
+import sys
 from collections import Counter
 
 import pytest
@@ -82,3 +83,10 @@ def test_the_splits_are_balanced():
         counts = Counter(task.kind for task in split).values()
         assert len(counts) == 13
         assert max(counts) - min(counts) <= 1
+
+
+def test_tasks_on_an_absent_package_are_left_out_with_a_notice(monkeypatch, caplog):
+    monkeypatch.setitem(sys.modules, "openai", None)
+    left = {task.id for task in load_suite("all")}
+    assert left == {name for name in TASKS if not name.startswith("openai-")} != set(TASKS)
+    assert caplog.messages == ["The tasks on openai are left out. For them: pip install openai"]

@@ -1,6 +1,7 @@
 """Read task files, and refuse a task that could not be checked before any model time is spent on it."""
 
 import importlib.util
+import logging
 import re
 import sys
 from collections import Counter
@@ -32,7 +33,16 @@ def load_suite(split: Literal["dev", "held-out", "all"] = "all", suite: str = "b
     if split not in ("dev", "held-out"):
         raise UsageError(f"unknown split {split!r}: choose dev, held-out or all")
     files = sorted((SUITES[suite] / split.replace("-", "_")).glob("*.toml"))
-    return [task for file in files for task in load_tasks(file)]
+    return [task for file in files if _is_installed(file) for task in load_tasks(file)]
+
+
+def _is_installed(file: Path) -> bool:
+    """A shipped project may be an optional package."""
+    package = tomllib.loads(read_file(file)).get("package")
+    if package and not importlib.util.find_spec(package):
+        logging.getLogger("edge_agent").warning(f"The tasks on {package} are left out. For them: pip install {package}")
+        return False
+    return True
 
 
 def load_tasks(file: Path | str) -> list[Task]:
