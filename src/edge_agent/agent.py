@@ -1,4 +1,4 @@
-"""The loop: reason, parse, act, observe. Every interface consumes its events."""
+"""The loop: request, reply, parse, act, observe, check, conclude. Every interface consumes its events."""
 
 import time
 from collections.abc import Callable, Generator, Iterable, Sequence
@@ -12,8 +12,11 @@ from .common.keys import redact, redact_data
 from .common.messages import Message
 from .common.trace import log_lines
 from .errors import BackendError, EdgeAgentError, InvalidAnswer, UsageError
-from .guidance import Guidance, Guide, Job, choose_protocol
-from .guidance.model_call import call_model
+from .guidance import Guidance, Job, choose_protocol
+from .guidance.hooks import Hooks
+from .guidance.model_call import call_model, ms_since
+from .guidance.state import RunState
+from .guidance.user_check import UserCheck
 from .protocols.base import Protocol
 from .protocols.policy import Policy, combine
 from .protocols.typed_answer import AnswerType
@@ -24,7 +27,8 @@ class ReActAgent:
     """Five movable parts: the brain (`complete`), `protocol`, `tools`, `policy` and the `stop` condition.
 
     `stop` sees the observations so far after each step. When it returns True, or `max_steps` are spent, the model is
-    asked once for its best answer. `window` is the brain's size in tokens, for one that cannot tell it.
+    asked once for its best answer. `window` is the brain's size in tokens, for one that cannot tell it. `defaults` are
+    options of `stream`, such as `check`, for every task.
     """
 
     def __init__(
@@ -39,14 +43,17 @@ class ReActAgent:
         guidance: str | Guidance = "auto",
         stop: Callable[[Sequence[ev.Observation]], bool] | None = None,
         window: int | None = None,
+        **defaults: Any,
     ) -> None:
         if max_steps < 1:
             raise UsageError(f"max_steps must be at least 1, not {max_steps}.")
+        Job("?", **defaults)  # refuses a wrong one now
         self.brain = complete if isinstance(complete, Backend) else TextFunction(complete)
         self.policy = combine([policy] if isinstance(policy, str | Policy) else policy)
         self.tools = tools._with(read_only=True) if self.policy.read_only else tools
         self.guidance = Guidance.named(guidance, local=self.brain.local) if isinstance(guidance, str) else guidance
         self.max_steps, self._log, self._protocol, self._stop, self._window = max_steps, log, protocol, stop, window
+        self._defaults = defaults
 
     def run(self, task: str, *, output: Any = None, **options: Any) -> Any:
         """The answer: text, or with `output` a validated value. Takes `stream`'s options. Failures are raised."""
@@ -57,25 +64,13 @@ class ReActAgent:
             return AnswerType(output).build(last.value)
         return last.answer + "\n\n[A best answer: the agent stopped before it was done.]" * last.exhausted
 
-    def stream(
-        self,
-        task: str,
-        *,
-        output: Any = None,
-        context: str | None = None,
-        history: Sequence[tuple[str, str]] = (),
-        done: Sequence[ev.Observation] = (),
-    ) -> Generator[ev.Event, None, None]:
-        """The run's events. Closing the generator stops it.
-
-        `output` is a type or JSON Schema for the answer. `context` is material that goes with the task, in place of the
-        first look. `history` holds earlier (task, answer) pairs, and `done` the steps of this task to carry on from.
-        """
-        job = Job(task, output, context, history, done)
+    def stream(self, task: str, **options: Any) -> Generator[ev.Event, None, None]:
+        """The run's events. Closing the generator stops it. The options are the fields of `guidance.Job`."""
+        job = Job(task, **self._defaults | options)
         try:
             protocol = choose_protocol(self._protocol, self.brain, self.guidance)
-            guide = Guide(job, self.brain, protocol, self.tools, self.policy, self.guidance, self._window)
-            with closing(self._loop(guide, list(done))) as events:
+            run = RunState(job, self.brain, protocol, self.tools, self.policy, self.guidance, self._window)
+            with closing(self._loop(run)) as events:
                 for event in events:
                     if self._log:
                         log_lines(event, self._log)
@@ -85,46 +80,51 @@ class ReActAgent:
         except EdgeAgentError as error:
             yield ev.Error(message=redact(str(error)), invalid_answer=isinstance(error, InvalidAnswer))
 
-    def _loop(self, guide: Guide, observed: list[ev.Observation]) -> Generator[ev.Event, None, None]:
-        started, total = time.monotonic(), ev.Tokens()
-        about: dict[str, Any] = {"model": self.brain.model, "task": guide.task, "window": guide.window}
-        yield ev.Start(
-            root=str(self.tools.root), tools=[s.name for s in guide.specs], max_steps=self.max_steps, **about
-        )
-        yield from guide.open()
+    def _loop(self, run: RunState) -> Generator[ev.Event, None, None]:
+        started, total, observed = time.monotonic(), ev.Tokens(), list(run.job.done)
+        check = UserCheck(run)
+        hooks = Hooks(run, check)
+        about: dict[str, Any] = {"model": self.brain.model, "task": run.task, "window": run.window}
+        yield ev.Start(root=str(self.tools.root), tools=[s.name for s in run.specs], max_steps=self.max_steps, **about)
+        yield from check.before_any_change()
+        yield from hooks.open()
 
         first, stopped = observed[-1].n + 1 if observed else 1, False
         for n in range(first, first + self.max_steps + 1):
-            last_word = stopped or guide.is_stuck or n == first + self.max_steps
+            run.steps_left = first + self.max_steps - n - 1
+            last_word = stopped or bool(run.stuck) or run.steps_left < 0
 
-            # Reason, and parse.
-            reply, prompt, cost = yield from call_model(self.brain, guide, n, closing=last_word)
+            # Request, reply and parse.
+            reply, prompt, cost = yield from call_model(run, hooks, n, closing=last_word)
             total += cost["tokens"]
-            step = guide.parse(reply)
+            step = hooks.parse(reply)
 
-            # A reply that cannot be used goes back with the reason. An answer ends the run.
-            if not last_word and (objection := guide.object_to(reply, step)):
+            # A reply that cannot be used goes back with the reason.
+            if not last_word and (objection := hooks.object_to(reply, step)):
                 yield ev.Nudge(n=n, reason=objection.reason, reply=redact(reply.text), text=objection.text, **cost)
+                yield from check.start_over_if_failed()
                 continue
+
+            # Conclude.
             if last_word or not isinstance(step, list):
-                outcome = guide.conclude(step, reply, exhausted=last_word)
-                yield ev.Final(n=n - last_word, elapsed_ms=_ms_since(started), total_tokens=total, **outcome, **cost)
+                yield from check.settle(n)
+                ending = hooks.conclude(step, reply, exhausted=last_word)
+                yield ev.Final(n=n - last_word, elapsed_ms=ms_since(started), total_tokens=total, **ending, **cost)
                 return
 
-            # Act, and observe.
+            # Act and observe.
             for call in step:
                 chosen = redact_data({"action": call.name, "input": call.args})
                 yield ev.Step(n=n, thought=redact(call.thought), **chosen, **cost)
                 acting = time.monotonic()
-                text, changes = guide.act(call)
-                cost["latency_ms"] += _ms_since(acting)
-                result: dict[str, Any] = {"text": text, "error": text.startswith("ERROR"), "changes": changes}
-                observed.append(ev.Observation(n=n, prompt=prompt, **chosen, **result, **cost))
+                result = hooks.act(call)
+                cost["latency_ms"] += ms_since(acting)
+                seen: dict[str, Any] = {"text": result.text, "error": result.failed, "changes": result.changes}
+                observed.append(ev.Observation(n=n, prompt=prompt, **chosen, **seen, **cost))
                 yield observed[-1]
                 cost = {"latency_ms": 0, "tokens": ev.Tokens()}
-            guide.observe(reply, step, [observation.text for observation in observed[-len(step) :]])
+            hooks.observe(reply, step)
+
+            # Check.
+            yield from check.after_step(n)
             stopped = bool(self._stop and self._stop(observed))
-
-
-def _ms_since(moment: float) -> int:
-    return round((time.monotonic() - moment) * 1000)

@@ -33,7 +33,7 @@ def test_forty_steps_fit_the_window_and_keep_the_task(tmp_path, seed, protocol):
             for n in range(40)
         ]
     brain = Scripted(*steps, final("All seen."), capabilities=Capabilities(window=window))
-    events = list(ReActAgent(brain, pages(tmp_path, draw), max_steps=41, protocol=protocol).stream(TASK))
+    events = list(ReActAgent(brain, pages(tmp_path, draw), max_steps=41, protocol=protocol).stream(TASK, mode="ask"))
     assert not events[-1].exhausted and len(brain.requests) == 41
     compacted = {event.n for event in of_type(events, "compaction")}
     assert 0 < len(compacted) < 40

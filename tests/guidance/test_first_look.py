@@ -1,10 +1,8 @@
 import pytest
-from support.scripted import Scripted, final, of_type, plant
+from support.scripted import Scripted, action, final, of_type, plant
 
-from edge_agent import ReActAgent, Tools
+from edge_agent import ReActAgent, Tools, UsageError
 from edge_agent.common.token_count import estimate
-from edge_agent.guidance.first_look.sources import sources_among
-from edge_agent.guidance.intent import read_intent
 
 FILES = {
     "README.md": "# Kiln\n\nFires pots.\n",
@@ -21,7 +19,7 @@ def shown(root, task, files=FILES, **options):
     brain = Scripted(final("x"))
     events = list(ReActAgent(brain, Tools(plant(root, files))).stream(task, **options))
     prompt = brain.requests[0].messages[-1]["content"]
-    assert all(look.text in prompt for look in of_type(events, "look") if look.action != "grep")
+    assert all(look.text in prompt for look in of_type(events, "look") if look.action != "guess")
     return prompt
 
 
@@ -32,13 +30,9 @@ def shown(root, task, files=FILES, **options):
         ("where is ramp_up defined", "kiln/fire.py:\n```\n"),
         ("What does ramp_up return?", "PEAK_HEAT = 1260"),
         ("what cone does celadon need", "name,cone\n...\nceladon,10"),
-        ("What is the cone of the glaze in kiln.ini?", "celadon,10"),
         ("Summarise my notes é.txt", "Shelf three"),
-        ("Where is cool_down defined?", 'No file mentions "cool_down"'),
-        ("List the Python files", "2 files:\nkiln/fire.py\nkiln/limits.py\n\nTask"),
-        ("Which files use PEAK_HEAT?", "PEAK_HEAT is in 2 files:\nkiln/fire.py\nkiln/limits.py"),
-        ("Where is PEAK_HEAT used?", "kiln/fire.py:6: return PEAK_HEAT"),
-        ("How many lines does glazes.csv have?", "glazes.csv has 3002 lines."),
+        ("give me a quick tour of this repo", "kiln/fire.py: ramp_up"),
+        ("What is the exact text of the last line of glazes.csv?", "celadon,10"),
         ("What is this about?", "Fires pots."),
     ],
 )
@@ -76,74 +70,93 @@ def test_it_finds_a_definition_among_many_uses_within_its_budget(tmp_path):
     assert prompt.startswith("z/deep/base.py") and estimate(prompt) < 650
 
 
-@pytest.mark.parametrize(
-    ("task", "kind", "flavour"),
-    [
-        ("what does update_user do", "question", None),
-        ("Which function do I call to set the port?", "question", None),
-        ("Can you tell me where the fix is?", "question", None),
-        ('Is "delete all" in the menu?', "question", None),
-        ("List the bugs, but don't change anything", "question", None),
-        ("can you fix the typo?", "change", "replace"),
-        ("The port should be 81.", "change", "replace"),
-        ("Why does it crash? Fix it.", "change", "replace"),
-        ("Set x to 2 and don't change anything else", "change", "replace"),
-        ("foo is a poor name, call it bar", "change", "rename"),
-        ("Put a blank line at the end of a.txt", "change", "append"),
-        ("I need a file a.txt that says hi", "change", "create"),
-        ("We need a robots.txt that allows all", "change", "create"),
-        ("Save hello as docs/hi.md", "change", "create"),
-        ("Set the log to out.log", "change", "replace"),
-        ("Would you mind changing the colour to red?", "change", "replace"),
-        ("I want the port on 9000", "change", "replace"),
-        ("The README gives the wrong port", "change", "replace"),
-        ("is_even is backwards", "change", "replace"),
-        ("tickets cost 20 now", "change", "replace"),
-        ("Why do I get the wrong port?", "question", None),
-        ("create CODEOWNERS containing * @ann", "change", "create"),
-        ('Rename the shop to "Early Bird"', "change", "replace"),
-        ("Should the port be 80?", "question", None),
-        ("Is there a robots.txt?", "question", None),
-        ("Update interval?", "unclear", None),
-        ("Tell me the name and store number", "unclear", None),
-        ("Find the typo and fix it", "change", "replace"),
-        ("Read missing.txt", "unclear", None),
-        ("How do I open and save a file?", "unclear", None),
-        ("Find the port and scribble it in a.txt", "unclear", None),
-        ("List the modules into b.txt", "unclear", None),
-        ("Write a haiku", "unclear", None),
-        ("Fix the imports if needed", "unclear", None),
-        ("¿Puedes corregir el error?", "unclear", None),
-    ],
-)
-def test_intent(task, kind, flavour):
-    intent = read_intent(task, is_free=lambda path: path != "a.txt")
-    assert (intent.kind, intent.flavour) == (kind, flavour)
-
-
-@pytest.mark.parametrize(
-    ("task", "sources"),
-    [
-        ("Copy the port from a.ini to b.ini", ["a.ini"]),
-        ("Copy the port in a.ini into b.ini", ["a.ini"]),
-        ("Make the port in b.ini match a.ini", ["a.ini"]),
-        ("Set the port in b.ini to the one in a.ini", ["a.ini"]),
-        ("Set b.ini's port to whatever a.ini says", ["a.ini"]),
-        ("The port in b.ini is behind a.ini, update it", ["a.ini"]),
-        ("b.ini gives the wrong port, the right one is in a.ini", ["a.ini"]),
-        ("Set the port to 80 in a.ini and b.ini", []),
-        ("Move the port from a.ini to b.ini", []),
-        ("Remove the port from a.ini", []),
-        ("Add the line '# from the copy' to the top of a.ini", []),
-        ("Change the port from 80 to 81 in a.ini", []),
-        ("Change the port from http to https in a.ini", []),
-    ],
-)
-def test_sources(task, sources):
-    assert sources_among(task, [name for name in ("a.ini", "b.ini") if name in task]) == sources
-
-
 def test_a_name_between_underscores_is_found_by_its_word(tmp_path):
     checks = "def check_version(other_version):\n    lib_version = other_version.split()\n    return lib_version\n"
     prompt = shown(tmp_path, "which version is this?", {"a.py": checks, "meta.py": '__version__ = "2.4"\n'})
     assert prompt.startswith('meta.py:\n```\n__version__ = "2.4"')
+
+
+@pytest.mark.parametrize("task", ["Where is cool_down defined?", "Wie heiß wird der Ofen?"])
+def test_it_never_says_that_something_is_absent(tmp_path, task):
+    assert "No file" not in shown(tmp_path, task)
+
+
+@pytest.mark.parametrize(
+    "pasted",
+    [
+        'Traceback (most recent call last):\n  File "/home/ann/p/src/big.py", line 452, in f150\nKeyError: 1',
+        "TypeError: bad\n    at f150 (C:\\work\\p\\src\\big.py:452:9)",
+    ],
+)
+def test_a_traceback_shows_the_line_that_raised(tmp_path, pasted):
+    files = {"src/big.py": "".join(f"def g{n}(d):\n    return d[{n}]\n\n" for n in range(300))}
+    assert "return d[150]" in shown(tmp_path, pasted, files)
+
+
+def test_a_version_is_shown_where_it_is_set_before_the_changelog(tmp_path):
+    history = "".join(f"## 4.{n}.0\n\n* Release: bump the version of qs\n\n" for n in range(40))
+    files = {"History.md": history, "package.json": '{\n  "name": "x",\n  "version": "4.19.2"\n}\n'}
+    assert shown(tmp_path, "we're releasing 4.19.3, bump the version", files).startswith("package.json")
+
+
+def test_a_named_file_that_git_ignores_is_shown_and_not_its_twin(tmp_path):
+    files = {".gitignore": "*.local.yml\n", "settings.yml": "debug: false\n", "settings.local.yml": "debug: no\n"}
+    prompt = shown(tmp_path, "Set debug to true in settings.local.yml", files)
+    assert "debug: no" in prompt and "debug: false" not in prompt
+
+
+def test_the_user_can_name_a_file(tmp_path):
+    plant(tmp_path, FILES)
+    brain = Scripted(final("x"))
+    ReActAgent(brain, Tools(tmp_path)).run("What does ramp_up do?", files=["kiln.ini"])
+    assert brain.requests[0].messages[-1]["content"].startswith("kiln.ini")
+    with pytest.raises(UsageError, match="Did you mean"):
+        ReActAgent(brain, Tools(tmp_path)).run("What?", files=["kiln.in"])
+
+
+def test_a_key_is_masked_before_a_long_line_is_cut(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-test-0123456789abcdef")
+    assert "sk-test" not in shown(tmp_path, "What is in a.txt?", {"a.txt": "x" * 590 + key})
+
+
+def test_the_model_can_search_the_same_way(tmp_path):
+    brain = Scripted(action("find", text="cracked shelves"), final("Shelf three is cracked."))
+    events = list(ReActAgent(brain, Tools(plant(tmp_path, FILES), kit="full")).stream("Was ist kaputt?"))
+    assert "Shelf three" in of_type(events, "observation")[0].text
+    assert str(events[-1].sources[0]) == "my notes é.txt:1"
+
+
+def test_a_question_over_rows_is_shown_the_columns_and_ends_with_its_query(tmp_path):
+    sql = "SELECT count(*) FROM data WHERE cone = 3"
+    brain = Scripted(action("query", path="glazes.csv", sql=sql), final("333"))
+    agent = ReActAgent(brain, Tools(plant(tmp_path, FILES), kit="full"))
+    *_, last = agent.stream("How many rows of glazes.csv have cone 3?")
+    assert "Table data (3001 rows)" in brain.requests[0].messages[-1]["content"]
+    assert last.done and last.sources[0].query == sql
+
+
+def test_material_is_shown_whole_if_it_fits_and_else_searched(tmp_path):
+    assert "+b = 2" in shown(tmp_path, "write a commit message", material="-b = 1\n+b = 2\n")
+    lines = [f"request {n} served" for n in range(20_000)]
+    lines[12_345] = "disk quota exceeded for ann"
+    brain = Scripted(final("ann"))
+    *_, last = ReActAgent(brain, Tools(tmp_path), window=4096).stream("Whose quota ran out?", material="\n".join(lines))
+    assert lines[12_345] in brain.requests[0].messages[-1]["content"]
+    assert "only parts" in last.warnings[0] and str(last.sources[0]) == "standard input:12346"
+
+
+def test_a_follow_up_is_shown_the_lines_that_the_turn_before_changed(tmp_path):
+    source = "".join(f"def f{n}():\n    return {n}\n\n\n" for n in range(200)) + "# Two tries.\nTRIES = 2\n"
+    edit = action("edit_file", path="a.py", old="TRIES = 2", new="TRIES = 4")
+    earlier = list(ReActAgent(Scripted(edit, final("x")), Tools(plant(tmp_path, {"a.py": source}))).stream("Try more"))
+    prompt = shown(tmp_path, "update its comment too", {}, history=[("Try more", "Done.")], earlier=earlier)
+    assert "# Two tries.\nTRIES = 4" in prompt
+
+
+def test_a_changed_file_is_found_by_its_new_words_and_nothing_is_cached_in_the_workspace(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    root, files = tmp_path / "work", {f"f{n}.py": f"A{n} = {n}\n" for n in range(100)}
+    assert "zebra" not in shown(root, "Where are the zebras?", files).rpartition("Task")[0]
+    assert "zebra_count" in shown(root, "Where are the zebras?", {"f77.py": "zebra_count = 1\n"})
+    assert len(list(root.rglob("*"))) == 100 and not list((tmp_path / "cache").rglob("*.onnx"))
+    assert b"zebra" not in next((tmp_path / "cache").rglob("words-*")).read_bytes()

@@ -11,6 +11,7 @@ from support.scripted import GRAMMAR, Scripted, action, final, plant
 
 from edge_agent import ReActAgent, Tools
 from edge_agent.backends.base import Capabilities
+from edge_agent.guidance.redraft import ADD, CREATE, EDIT, REWRITE, block
 from edge_agent.protocols.text import parse_step
 
 FILES = {
@@ -57,6 +58,8 @@ def test_every_sentence_of_a_grammar_is_a_valid_step(tmp_path, task, policy):
             sentence = request.prefill + grammar.sample(draw)
             step = parse_step(sentence)
             call = re.match(r"(?:Thought: .*\n)?Action: (\w+)\nAction Input: (.*)", sentence)
+            if re.match(rf"(?:Thought: .*\n)?(?:{EDIT}|{REWRITE}|{ADD}|{CREATE}) ", sentence):
+                continue
             if call:
                 assert step == ("action", call[1], json.loads(call[2]))
                 specs[call[1]].validate(step[2])
@@ -70,50 +73,6 @@ def test_a_typed_answer_is_constrained(tmp_path):
     request = requests_for(tmp_path, "Which size?", final('{"size": "s"}'), output=Node)[0]
     assert allows(request, final('{"size": "m", "children": [{"note": null, "size": "s"}]}'))
     assert not allows(request, final('{"size": "xl"}')) and not allows(request, final("small"))
-
-
-def test_a_question_is_offered_no_write_and_only_real_files(tmp_path):
-    request = requests_for(tmp_path, TASKS[0], final("80"))[0]
-    assert allows(request, action("read_file", path="lib.py"))
-    assert allows(request, action("order", item={"size": "s"}))
-    assert not allows(request, action("read_file", path="made_up.py"))
-    assert not allows(request, action("write_file", path="a", content="b"))
-
-
-def test_a_task_for_an_added_tool_starts_with_it(tmp_path):
-    call = action("order", item={"size": "s"})
-    first, second = requests_for(tmp_path, "Can you order a small Widget?", call, final("Ordered."))
-    assert allows(first, call) and not allows(first, final("No file mentions Widget."))
-    assert first.messages[-1]["content"] == "Can you order a small Widget?" and allows(second, final("Ordered."))
-
-
-def test_a_first_edit_must_quote_the_file_that_is_meant(tmp_path):
-    request = requests_for(tmp_path, TASKS[1])[0]
-    assert allows(request, action("edit_file", path="app.ini", old="[web]\nport = 80", new="x"))
-    assert not allows(request, action("edit_file", path="app.ini", old="port=80", new="x"))
-    assert not allows(request, action("edit_file", path="lib.py", old="return x", new="x"))
-    assert not allows(request, final("Done."))
-
-
-def test_a_new_file_goes_to_the_folder_that_is_named(tmp_path):
-    (tmp_path / "docs").mkdir()
-    request = requests_for(tmp_path, "We need a hi.txt in docs that says hi")[0]
-    assert allows(request, action("write_file", path="docs/hi.txt", content="hi"))
-    assert not allows(request, action("write_file", path="hi.txt", content="hi"))
-
-
-def test_after_reading_any_write_is_possible(tmp_path):
-    request = requests_for(tmp_path, TASKS[1], action("read_file", path="lib.py"), final("x"))[1]
-    assert allows(request, action("edit_file", path="lib.py", old="x", new="y"))
-    assert not allows(request, action("edit_file", path="main.py", old="x", new="y"))
-    assert allows(request, action("write_file", path="other.txt", content="y"))
-
-
-def test_a_rename_goes_on_to_each_file_that_has_the_name(tmp_path):
-    first, second = (action("edit_file", path=p, old="total", new="add_up", all=True) for p in ("lib.py", "main.py"))
-    requests = requests_for(tmp_path, TASKS[4], first, second, final("Done."))
-    assert allows(requests[0], first) and allows(requests[1], second) and not allows(requests[1], final("Done."))
-    assert allows(requests[2], final("Done.")) and not allows(requests[2], first)
 
 
 def test_a_repeat_leads_to_a_request_that_rules_it_out(tmp_path):
@@ -136,3 +95,24 @@ def test_a_recursive_typed_answer_survives_the_schema_envelope(tmp_path):
     capabilities = Capabilities(constraint="schema")
     (request,) = requests_for(tmp_path, "Which?", json.dumps(answer), capabilities=capabilities, output=Node)
     jsonschema.validate(answer, request.json_schema)
+
+
+def test_a_guess_narrows_only_the_first_step(tmp_path):
+    write, read = action("write_file", path="a", content="b"), action("read_file", path="lib.py")
+    first, second = requests_for(tmp_path, TASKS[0], read, final("80"))
+    assert allows(first, read) and allows(first, action("order", item={"size": "s"})) and not allows(first, write)
+    assert allows(second, write)
+
+
+def test_a_task_for_an_added_tool_is_shown_no_files(tmp_path):
+    call = action("order", item={"size": "s"})
+    first, _ = requests_for(tmp_path, "Can you order a small Widget?", call, final("Ordered."))
+    assert allows(first, call) and first.messages[-1]["content"] == "Can you order a small Widget?"
+
+
+def test_a_first_edit_quotes_what_was_shown_and_giving_up_is_legal(tmp_path):
+    first, second = requests_for(tmp_path, TASKS[1], final("I could not do this."), final("No."))
+    assert allows(first, block(EDIT, "app.ini", "[web]\nport = 80", "x"))
+    assert not allows(first, block(EDIT, "app.ini", "port=80", "x"))
+    assert allows(first, final("I could not do this.")) and not allows(first, final("Done."))
+    assert allows(second, action("edit_file", path="lib.py", old="x", new="y")) and allows(second, final("No."))

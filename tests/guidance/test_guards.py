@@ -2,7 +2,7 @@ import pytest
 from support.scripted import Scripted, action, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools
-from edge_agent.guidance.answer_check import unseen_values
+from edge_agent.guidance.support import unseen_values
 
 FILES = {
     "app.py": "LIMIT = 25\n\n\ndef cap(x):\n    return min(x, LIMIT)\n",
@@ -54,7 +54,6 @@ def test_a_wrecking_write_is_refused_and_the_run_says_so(play, steps, cause):
         ("Rewrite app.py", [READ, action("write_file", path="app.py", content="LIMIT = 30\n")]),
         ("Add a line", [action("write_file", path="app.py", content="MORE = 1", append=True)]),
         ("Set y", [action("edit_file", path="bad.py", old="y = 1", new="y = 2")]),
-        ("Make a.json invalid", [action("edit_file", path="a.json", old="1}", new="1,}")]),
         ("Add a comment", [action("edit_file", path="app.py", old="LIMIT = 25", new="# rest of the code\nLIMIT = 25")]),
     ],
 )
@@ -117,7 +116,8 @@ def test_half_a_change_is_reported(play):
 def test_a_value_that_nothing_holds_is_challenged_once(play, second, warned):
     events = play("What is LIMIT?", final("It is 250."), final(second), guidance="full")
     assert "250" in of_type(events, "nudge")[0].text
-    assert events[-1].answer == second and bool(events[-1].warnings) is warned
+    assert events[-1].answer.endswith(second) and bool(events[-1].warnings) is warned
+    assert events[-1].done is not warned and events[-1].answer.startswith("Nothing that was read") is warned
 
 
 @pytest.mark.parametrize(
@@ -130,69 +130,88 @@ def test_a_dotted_key_is_held_by_its_section_and_key(shown, cited, doubted):
     assert unseen_values(f"It is pg ({cited}).", f"app.py:3: x\n{shown}") == ([cited] if doubted else [])
 
 
-def test_an_answer_that_stops_at_a_constant_gets_its_value(play):
-    assert "25" in play("What does cap cap at?", final("At LIMIT."), guidance="full")[-1].answer
-
-
-def test_an_ambiguous_edit_lands_only_where_the_task_clearly_points(play):
-    edit = action("edit_file", path="a.toml", old="timeout = 5", new="timeout = 9")
-    play("Set the timeout in a.toml to 9", edit, final("Done."), guidance="full")
-    assert play.unchanged()
-    play("Set the db timeout in a.toml to 9, not the web one", edit, final("Done."), guidance="full")
-    assert (play.root / "a.toml").read_text() == "[web]\ntimeout = 5\n\n[db]\ntimeout = 9\n"
-
-
 def test_the_task_is_restated_inside_the_observation(play):
     play("What is LIMIT?", READ, final("25"), guidance="full")
     message = play.brain.requests[1].messages[-1]["content"]
     assert message.startswith("Observation: 1: LIMIT") and message.endswith("Task: What is LIMIT?")
 
 
-def test_slips_of_json_syntax_are_mended(play):
-    plant(play.root, {"c.json": '{"a": "x", "b": 2}'})
-    play("Set a to y in c.json", action("edit_file", path="c.json", old='"x",', new='"y"'), final("."), guidance="full")
-    play("Create n.json", action("write_file", path="n.json", content="{'on': True}"), final("."), guidance="full")
-    assert (play.root / "c.json").read_text() == '{"a": "y", "b": 2}'
-    assert (play.root / "n.json").read_text() == '{"on": true}\n'
-
-
-def test_an_addition_at_the_top_keeps_the_first_line(play):
-    edit = action("edit_file", path="app.py", old="LIMIT = 25", new="# Hi")
-    play("Add a comment at the top of app.py", edit, final("."), guidance="full")
-    assert (play.root / "app.py").read_text() == "# Hi\n" + FILES["app.py"]
-
-
 @pytest.mark.parametrize(
-    ("answer", "missing"), [("I have updated the limit.", True), ("The limit is 25.", False), ("Done.", False)]
-)
-def test_a_claim_counts_even_where_the_task_is_unclear(play, answer, missing):
-    assert play("thirty is a better limit", final(answer))[-1].change_missing is missing
-
-
-@pytest.mark.parametrize(("written", "saved"), [(" - milk\n", "- milk\n"), ("  indented\n", "  indented\n")])
-def test_a_new_file_loses_one_stray_space_but_no_indent(play, written, saved):
-    play("Create n.md", action("write_file", path="n.md", content=written), final("."), guidance="full")
-    assert (play.root / "n.md").read_text() == saved
-
-
-def test_an_answer_that_stops_at_a_property_gets_its_value(play):
-    plant(play.root, {"conf.js": "module.exports = {\n  slotCount: 64,\n};\n"})
-    last = play("How many slots does conf.js give?", final("It is conf.slotCount."), guidance="full")[-1]
-    assert last.answer == "It is conf.slotCount. (slotCount is 64 in conf.js.)"
-
-
-@pytest.mark.parametrize(
-    ("new", "line"),
+    ("path", "text", "old"),
     [
-        ("WAIT: 10", "WAIT: int = 10"),
-        ("WAIT = 10", "WAIT: int = 10"),
-        ("WAIT: float = 0.5", "WAIT: float = 0.5"),
-        ("WAIT: float", "WAIT: float"),
-        ("WAIT = 30", "WAIT = 30"),
+        ("a.js", "function f() {\n  return 1;\n}\n", "function f() {"),
+        ("a.ts", "function f(): number {\n  return 1;\n}\n", "function f(): number {"),
+        ("a.go", "package a\n\nfunc f() int {\n\treturn 1\n}\n", "func f() int {"),
+        ("a.rs", "fn f() -> u8 {\n    1\n}\n", "fn f() -> u8 {"),
+        ("a.c", "int f() {\n  return 1;\n}\n", "int f() {"),
+        ("A.java", "class A {\n  int f() {\n    return 1;\n  }\n}\n", "int f() {"),
+        ("a.rb", "def f\n  1\nend\n", "def f"),
+        ("a.yml", "a:\n  b: 1\n", "b: 1"),
     ],
 )
-def test_a_new_value_keeps_its_type(play, new, line):
-    plant(play.root, {"typed.py": "WAIT: int = 30\n"})
-    edit = action("edit_file", path="typed.py", old="WAIT: int = 30", new=new)
-    play("Change WAIT in typed.py", edit, final("Done."), guidance="full")
-    assert (play.root / "typed.py").read_text() == f"{line}\n"
+def test_every_language_that_we_parse_keeps_its_syntax(play, path, text, old):
+    plant(play.root, {path: text})
+    events = play(f"Change {path}", action("edit_file", path=path, old=old, new="[g("), final("Done."))
+    assert "syntax" in of_type(events, "observation")[0].text and (play.root / path).read_text() == text
+
+
+def test_a_broken_new_file_is_refused_once_and_then_named(play):
+    write = action("write_file", path="n.json", content="{'on': True}")
+    events = play("Create n.json", write, write, final("Done."))
+    assert [seen.error for seen in of_type(events, "observation")] == [True, False]
+    assert "n.json has a syntax error" in events[-1].warnings[0]
+
+
+def test_a_file_too_large_to_parse_and_full_of_placeholder_like_comments_is_edited(play):
+    plant(play.root, {"big.py": "A = 1\n" + "".join(f"# other options here {n}\n" for n in range(60_000))})
+    events = play("Set A to 2 in big.py", action("edit_file", path="big.py", old="A = 1", new="A = 2"), final("Done."))
+    assert events[-1].changed == ["big.py"]
+
+
+def test_the_example_file_does_not_stand_in_for_a_secret_one(play):
+    plant(play.root, {".env": "DEBUG=0\n", ".env.example": "DEBUG=0\n"})
+    edit = action("edit_file", path=".env.example", old="DEBUG=0", new="DEBUG=1")
+    last = play("Set DEBUG to 1 in .env", edit, final("Done."), guidance="full")[-1]
+    assert not last.done and not last.changed and "--allow-secrets" in last.answer
+
+
+def test_a_model_that_insists_overrules_the_guess_but_not_the_user(tmp_path):
+    edit = action("edit_file", path="app.py", old="25", new="3")
+    for mode, changed in (("ask", []), ("auto", ["app.py"])):
+        agent = ReActAgent(Scripted(edit, edit, final("3")), Tools(plant(tmp_path, FILES)))
+        assert list(agent.stream("What is the limit?", mode=mode))[-1].changed == changed
+
+
+def test_the_user_can_say_that_a_change_is_wanted(tmp_path):
+    agent = ReActAgent(Scripted(final("It is 25.")), Tools(plant(tmp_path, FILES)), mode="change")
+    assert list(agent.stream("What is the limit?"))[-1].change_missing
+
+
+@pytest.mark.parametrize("task", ["When cap gets None, return None", "cap(30) comes out as 25, but I expected 30"])
+def test_a_wish_or_a_symptom_is_a_change(play, task):
+    assert not play(task, final("It is done."), guidance="full")[-1].done
+    edit = action("edit_file", path="app.py", old="min(x, LIMIT)", new="x")
+    assert play(task, edit, final("Done."), guidance="full")[-1].done
+
+
+@pytest.mark.parametrize(
+    "task", ["Explain app.py. Include line numbers.", "Write a summary of app.py", "Was macht cap?"]
+)
+def test_an_explanation_is_no_change_and_names_its_source(play, task):
+    last = play(task, final("cap returns min(x, LIMIT)."), guidance="full")[-1]
+    assert last.done and last.answer == "cap returns min(x, LIMIT)." and str(last.sources[0]) == "app.py:5"
+
+
+def test_the_account_of_a_change_is_the_runtimes_own(play):
+    verdicts = iter(["use 4 instead", True])
+    edits = [action("edit_file", path="app.py", old="25", new=new) for new in ("3", "4")]
+    replies = (*edits, final("The change was declined."))
+    last = play("Set LIMIT to 3", *replies, guidance="full", approve=lambda _: next(verdicts))[-1]
+    assert last.done and last.answer == "Changed app.py. The change was not checked."
+
+
+def test_a_value_of_the_task_that_no_change_holds_is_pointed_out(play):
+    edit = action("edit_file", path="app.py", old="25", new="30")
+    last = play("Set the limit to 30 and the web timeout to 77", edit, final("Done."), guidance="full")[-1]
+    assert "77" in play.brain.requests[1].messages[-1]["content"]
+    assert not last.done and last.answer.startswith("Not done. Changed app.py.")

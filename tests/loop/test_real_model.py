@@ -3,13 +3,10 @@
 import pytest
 from pydantic import BaseModel
 from support.real_models import SMALL_MODEL, llama_server
-from support.scripted import of_type, plant
+from support.scripted import GRAMMAR, Scripted, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools, connect
 from edge_agent.backends.base import Request
-from edge_agent.guidance.examples import _EXAMPLES
-from edge_agent.guidance.prompt import example_turns
-from edge_agent.protocols.text import TextProtocol
 
 pytestmark = pytest.mark.model
 
@@ -39,16 +36,15 @@ def test_an_edit_goes_to_the_named_file_and_is_reported_truly(brain, tmp_path):
     events = list(agent.stream("Change twice to once in notes.txt"))
     changed = [path for path, text in FILES.items() if (tmp_path / path).read_bytes() != text.encode()]
     assert events[-1].changed == changed and events[-1].change_missing == (not changed)
-    assert "app.ini" not in changed and of_type(events, "step")
+    assert "app.ini" not in changed
 
 
-def test_the_fixed_prompt_stays_within_400_tokens(brain, tmp_path):
-    protocol, specs = TextProtocol(), Tools(tmp_path).specs
-    system = {"role": "system", "content": protocol.system_prompt(specs)}
-    for examples in _EXAMPLES.values():
-        messages = [system, *example_turns(protocol, examples, specs), {"role": "user", "content": "?"}]
-        *_, reply = brain.stream(Request(messages, max_tokens=1))
-        assert 200 < reply.tokens.read + reply.tokens.cached <= 400
+@pytest.mark.parametrize("task", ["What is the port?", "Set the port to 81", "Add a function that prints the port"])
+def test_the_first_prompt_stays_small(brain, tmp_path, task):
+    scripted = Scripted(final("x"), capabilities=GRAMMAR)
+    list(ReActAgent(scripted, Tools(plant(tmp_path, FILES), kit="full")).stream(task))
+    *_, reply = brain.stream(Request(scripted.requests[0].messages, max_tokens=1))
+    assert 200 < reply.tokens.read + reply.tokens.cached <= 700
 
 
 class Port(BaseModel):

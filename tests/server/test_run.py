@@ -6,7 +6,7 @@ import pytest
 from support.serving import events, eventually, step
 from support.standin import HANG, Raw, error
 
-from edge_agent.guidance.guide import MAX_TASK_CHARS
+from edge_agent.guidance.job import MAX_TASK_CHARS
 from edge_agent.server import streaming
 from edge_agent.server.guard import MAX_BODY_BYTES
 from edge_agent.server.responses import to_json

@@ -16,6 +16,7 @@ from ..common.suggest import did_you_mean
 from ..common.token_count import clip
 from ..errors import ToolError, UsageError
 from ..events import Event
+from ..guidance.job import CHECK_SECONDS
 from ..protocols.policy import Policy
 from ..tools import Approval, Tools
 from ..tools.workspace import Workspace
@@ -68,6 +69,8 @@ def build_agent(
     workspace = Workspace(root, allow_secrets=settings.allow_secrets)
     tools = Tools(
         root,
+        kit="full",
+        protect=(*load_config().protect, *settings.protect),
         extra=() if settings.foreign_workspace else extra_tools(settings, workspace),
         only=_READING_TOOLS if settings.foreign_workspace else None,
         read_only=settings.read_only,
@@ -85,6 +88,11 @@ def build_agent(
         protocol=settings.protocol,
         guidance=settings.guidance,
         policy=[*dict.fromkeys(settings.policy), *map(Policy, additions)],
+        mode=settings.mode,
+        files=settings.files,
+        check=settings.check,
+        check_seconds=settings.check_seconds or CHECK_SECONDS,
+        keep=settings.keep,
     )
 
 

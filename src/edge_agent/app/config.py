@@ -47,6 +47,7 @@ class McpEntry:
 class Config:
     settings: Settings = field(default_factory=Settings)
     tools: tuple[str, ...] = ()
+    protect: tuple[str, ...] = ()
     backends: dict[str, BackendEntry] = field(default_factory=dict)
     mcp: dict[str, McpEntry] = field(default_factory=dict)
 
@@ -139,6 +140,7 @@ _TOP = _SERVER | {
     "system_file": _path,
     "run_python": _switch,
     "tools": _list_of(_path),
+    "protect": _list_of(_text),
     "backends": _table,
     "mcp": _table,
 }
@@ -167,7 +169,8 @@ def _parse(text: str, path: Path) -> Config:
         raise UsageError(
             f"Mend the config file {path}: {error}{'' if str(error).endswith(('.', '?')) else '.'}"
         ) from None
-    return Config(tools=top.pop("tools", ()), settings=Settings(**top), backends=backends, mcp=servers)
+    lists = {name: top.pop(name, ()) for name in ("tools", "protect")}  # flags add to these
+    return Config(**lists, settings=Settings(**top), backends=backends, mcp=servers)
 
 
 def _read_table(table: Any, readers: dict[str, _Reader], prefix: str) -> dict[str, Any]:

@@ -20,6 +20,12 @@ class Settings:
     max_steps: int = 8
     read_only: bool = False
     allow_secrets: bool = False
+    protect: tuple[str, ...] = ()  # globs, besides the config file's
+    mode: str = "auto"
+    files: tuple[str, ...] = ()  # to look at
+    check: str | None = None
+    check_seconds: float | None = None
+    keep: bool = False
     policy: tuple[str, ...] = ()
     system: str = ""  # text for the system prompt
     system_file: str | None = None

@@ -31,7 +31,7 @@ class Anthropic(Remote):
             "max_tokens": request.max_tokens or _MAX_TOKENS,
             "messages": _turns(request.messages),
             "stream": True,
-            "temperature": min(self._options.temperature, 1),
+            "temperature": min(request.temperature or self._options.temperature, 1),
             "cache_control": {"type": "ephemeral"},
         }
         if system := "\n\n".join(message["content"] for message in request.messages if message["role"] == "system"):

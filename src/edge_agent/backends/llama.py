@@ -63,7 +63,7 @@ class Llama(ChatServer):
             "model": self.model,
             "prompt": self._prompt(request.messages) + request.prefill,
             "stream": True,
-            "temperature": self._options.temperature,
+            "temperature": request.temperature or self._options.temperature,
             "n_predict": request.max_tokens or -1,
         }
         if request.json_schema is not None and not request.grammar:

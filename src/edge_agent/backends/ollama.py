@@ -50,7 +50,10 @@ class Ollama(Remote):
         self._listing = Listing(server, how_to_fetch="Fetch it with `ollama pull {}`.")
 
     def _prepare(self, request: Request) -> tuple[str, Json]:
-        settings: Json = {"num_ctx": self.capabilities.window, "temperature": self._options.temperature}
+        settings: Json = {
+            "num_ctx": self.capabilities.window,
+            "temperature": request.temperature or self._options.temperature,
+        }
         if request.stop:
             settings["stop"] = list(request.stop)
         if request.max_tokens:

@@ -26,7 +26,11 @@ class ChatServer(Remote):
 
     def _prepare(self, request: Request) -> tuple[str, Json]:
         body = chat_body(self.model, request)
-        body |= {"stream": True, "stream_options": {"include_usage": True}, "temperature": self._options.temperature}
+        body |= {
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "temperature": request.temperature or self._options.temperature,
+        }
         if request.stop:
             body["stop"] = list(request.stop[:_MOST_STOPS])
         if request.max_tokens:

@@ -16,7 +16,7 @@ from ..errors import EdgeAgentError, UsageError
 from ..runs import find_run
 from .conversation import Conversation
 from .main import FAILED
-from .options import FOLDER, agent_options, consent_options, tool_options
+from .options import FOLDER, agent_options, consent_options, job_options, tool_options
 from .runs import can_undo
 from .slash_commands import COMMANDS, status
 from .terminal import is_terminal, notify, printable
@@ -31,6 +31,7 @@ _ALIASES = {"/quit": "/exit", "/?": "/help", "/": "/help"}
 @consent_options
 @agent_options
 @tool_options
+@job_options
 def chat(agent_mode: bool, root: Path, yes: bool, settings: Settings) -> int:
     """Chat with a model, or with the agent."""
     if warning := check_usage(settings, root):

@@ -1,10 +1,14 @@
 """Asking the user before a change."""
 
 import json
+import os
+import stat
 import sys
 import termios
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
+from typing import TextIO
 
 import click
 
@@ -23,7 +27,7 @@ class Consent:
         self._told_how = False
 
     def __call__(self, approval: Approval) -> bool | str:
-        if not (is_terminal(sys.stdin) and is_terminal(sys.stderr)):
+        if not can_ask():
             if not self._told_how:
                 notify(f"{approval.tool} was not run: there is no terminal to ask on. Allow changes with --yes.")
             self._told_how = True
@@ -34,7 +38,9 @@ class Consent:
         if scope in self._always:
             return True
         with suppress(termios.error):
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)  # what was typed before the diff appeared is no answer
+            termios.tcflush(
+                _keyboard() or sys.stdin, termios.TCIFLUSH
+            )  # what was typed before the diff appeared is no answer
         while True:
             answer = _ask(f"Allow {'this change' if scope == _FILES else scope}? [y]es, [n]o, [a]lways: ")
             word, _, reason = ("no ." if answer is None else answer).replace(",", " ", 1).partition(" ")
@@ -48,10 +54,30 @@ class Consent:
                 return True
 
 
+def can_ask() -> bool:
+    return is_terminal(sys.stderr) and _keyboard() is not None
+
+
+def agrees(question: str) -> bool:
+    return (_ask(f"{question} [y]es, [N]o: ") or "").lower() in ("y", "yes")
+
+
+def _keyboard() -> TextIO | None:
+    return sys.stdin if is_terminal(sys.stdin) else _terminal_behind_a_pipe()
+
+
+@cache
+def _terminal_behind_a_pipe() -> TextIO | None:
+    with suppress(OSError, ValueError, AttributeError):
+        if not stat.S_ISCHR(os.fstat(sys.stdin.fileno()).st_mode):  # `</dev/null` means that nobody is there
+            return open("/dev/tty", errors="replace")
+    return None
+
+
 def _ask(question: str) -> str | None:
     """None at the end of input."""
     click.echo(styled(question, sys.stderr, bold=True), err=True, nl=False)
-    line = sys.stdin.readline()
+    line = (_keyboard() or sys.stdin).readline()
     if not line:
         notify("")
     return line.strip() if line else None

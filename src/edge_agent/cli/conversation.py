@@ -1,7 +1,7 @@
 """A chat's state, and its turns: plain ones straight from the model, or runs of the agent."""
 
 import sys
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,8 @@ from ..protocols.parsing import strip_reasoning
 from ..protocols.policy import combine
 from .consent import Consent
 from .display import Activity, print_answer, show_run
-from .terminal import notify
+from .obvious_check import obvious_check
+from .terminal import is_terminal, notify
 
 # Of the window, for earlier turns. The agent needs most of it for what it reads.
 _AGENT_MEMORY_SHARE, _PLAIN_MEMORY_SHARE = 0.25, 0.6
@@ -33,6 +34,7 @@ class Turn:
     answer: str
     run_id: str | None = None
     undone: bool = False
+    events: Sequence[Event] = ()
 
 
 class Watched(Backend):
@@ -104,10 +106,13 @@ class Conversation:
         if not self.agent_mode:
             self.turns.append(Turn(task, self._plain_answer(task)))
             return True
-        events = logged_run(self.settings, self.agent(), task, history=self._memory(_AGENT_MEMORY_SHARE))
-        last = show_run(self._noted(events), markdown=True)[-1]
+        history, earlier = self._memory(_AGENT_MEMORY_SHARE), self.turns[-1].events if self.turns else ()
+        events = logged_run(self.settings, self.agent(), task, history=history, earlier=earlier)
+        *shown, last = show_run(self._noted(events), markdown=True)
         if isinstance(last, Final):
-            self.turns.append(Turn(task, last.answer, self.run_ids[-1]))
+            self.turns.append(Turn(task, last.answer, self.run_ids[-1], events=[*shown, last]))
+            if last.changed and not last.check and is_terminal(sys.stderr) and (command := obvious_check(self.root)):
+                notify(f"To have further changes tested: /check {command}")
         return not isinstance(last, Error)
 
     def _noted(self, events: Generator[Event, None, None]) -> Generator[Event, None, None]:

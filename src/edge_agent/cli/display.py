@@ -25,6 +25,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "Observation:": {"dim": True},
     "Final Answer:": {"fg": "green"},
     "Changed:": {"fg": "green"},
+    "Source:": {"dim": True},
     "Error:": {"fg": "red"},
 }
 
@@ -73,7 +74,7 @@ def show_run(events: Generator[Event, None, None], *, as_json: bool = False, mar
 def exit_status(last: Event) -> int:
     if not isinstance(last, Final):
         return FAILED
-    return UNFINISHED if last.exhausted or last.change_missing else 0
+    return 0 if last.done else UNFINISHED
 
 
 def print_json(data: Any, out: TextIO | None = None) -> None:

@@ -1,13 +1,12 @@
 """`edge-agent eval`: how well a model does on checked tasks."""
 
-import inspect
 import os
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import click
 
@@ -23,13 +22,16 @@ if TYPE_CHECKING:
 
 Split = Literal["dev", "held-out", "all"]
 
+_CHECK_SECONDS = 8  # the suites' checks are quick, unless a program loops
 _ERRORS_IN_A_ROW = 3  # by then it is the server that is broken
 
 
 @click.command("eval")
 @click.option("--suite", metavar="basic|real|FILE.jsonl", help="Default: basic, or none with --tasks.")
 @click.option("--split", type=click.Choice(["dev", "held-out", "all"]), help="The suite's part. Default: all.")
-@click.option("--tasks", "files", multiple=True, type=click.Path(exists=True, dir_okay=False), help="Your own tasks.")
+@click.option(
+    "--tasks", "task_files", multiple=True, type=click.Path(exists=True, dir_okay=False), help="Your own tasks."
+)
 @click.option("--kind", "kinds", multiple=True, metavar="KIND", help="Only tasks of this kind.")
 @click.option("--only", "ids", multiple=True, metavar="ID", help="Only this task.")
 @click.option("--checks", is_flag=True, help="Hand each task's test command to the agent.")
@@ -40,7 +42,7 @@ def evaluate(
     settings: Settings,
     suite: str | None,
     split: Split | None,
-    files: tuple[str, ...],
+    task_files: tuple[str, ...],
     kinds: tuple[str, ...],
     ids: tuple[str, ...],
     checks: bool,
@@ -55,11 +57,9 @@ def evaluate(
     def solve(task: "Task", root: Path, prompt: str) -> "Iterable[Event]":
         agent = build_agent(settings, backend, root)
         handed = task.check and (checks or task.kind == FAILING_TEST)
-        takes_check = "check" in inspect.signature(agent.stream).parameters
-        options: dict[str, Any] = {"check": task.check} if handed and takes_check else {}
-        return agent.stream(prompt, **options)
+        return agent.stream(prompt, check=task.check if handed else None, check_seconds=_CHECK_SECONDS)
 
-    tasks = _choose(_load(suite, split, files), kinds, ids)
+    tasks = _choose(_load(suite, split, task_files), kinds, ids)
     _get_ready(tasks)
     os.environ["PATH"] = commands.search_path()  # the agent's checks find the same `python` as ours
     if traces:

@@ -15,6 +15,7 @@ from ..app.settings import Settings
 from ..backends import KINDS
 from ..common.keys import named_key
 from ..guidance import LEVELS, PROTOCOLS
+from ..guidance.job import CHECK_SECONDS, MODES
 from ..protocols.policy import POLICIES
 
 Command = Callable[..., Any]
@@ -72,6 +73,17 @@ tool_options = _together(
     _setting("--run-python/--no-run-python", default=None, help="Offer run_python, in a sandbox."),
     click.option("--unsafe-python", is_flag=True, help="Offer run_python even where there is no sandbox."),
     click.option("--allow-secrets", is_flag=True, help="Let the tools see .env files and private keys."),
+)
+
+job_options = _together(
+    _setting("--check", metavar="COMMAND", help="Your command that a change must pass, such as the tests."),
+    _setting(
+        "--check-seconds", type=click.FloatRange(1), metavar="N", help=f"Its time limit. Default: {CHECK_SECONDS}."
+    ),
+    click.option("--keep", is_flag=True, help="Leave the last try in place though it fails the check."),
+    click.option("--protect", multiple=True, metavar="GLOB", help="Files that may not be changed, moved or deleted."),
+    _setting("--mode", type=click.Choice(MODES, case_sensitive=False), help="A question, or a change? Default: guess."),
+    click.option("--file", "files", multiple=True, metavar="PATH", help="A file to look at."),
 )
 
 consent_options = _together(

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Generator
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,12 @@ from ..app.settings import Settings
 from ..common.keys import redact
 from ..errors import EdgeAgentError, UsageError
 from ..events import Error, Event, Final, Start
-from .consent import Consent
+from ..guidance.guess import guess
+from .consent import Consent, agrees, can_ask
 from .display import exit_status, show_run
-from .options import agent_options, consent_options, dir_option, json_option, tool_options
+from .obvious_check import obvious_check
+from .options import agent_options, consent_options, dir_option, job_options, json_option, tool_options
+from .piped import read_piped
 from .terminal import notify
 
 Events = Generator[Event, None, None]
@@ -31,14 +35,29 @@ Events = Generator[Event, None, None]
 @click.option("--output-schema", metavar="FILE", help="A JSON Schema that the answer must meet.")
 @agent_options
 @tool_options
+@job_options
 def run(task: str, root: Path, yes: bool, as_json: bool, output_schema: str | None, settings: Settings) -> int:
-    """Do TASK in the workspace, and print the answer."""
+    """Do TASK in the workspace, and print the answer. Standard input is material for it."""
     output = _read_schema(output_schema) if output_schema else None
 
+    material = read_piped()
+    settings = _with_offered_check(settings, root, task, yes=yes)
+
     def start(agent: ReActAgent) -> Events:
-        return logged_run(settings, agent, task, output=output)
+        return logged_run(settings, agent, task, output=output, material=material)
 
     return carry_out(settings, root, start, yes=yes, as_json=as_json, task=task, output=output)
+
+
+def _with_offered_check(settings: Settings, root: Path, task: str, *, yes: bool) -> Settings:
+    if settings.check or settings.read_only or not can_ask() or not (command := obvious_check(root)):
+        return settings
+    if not task.strip() or not guess(task, mode=settings.mode).wants_change:
+        return settings
+    if yes:  # which allows changes, not commands
+        notify(f'To have the change tested, add --check "{command}".')
+        return settings
+    return replace(settings, check=command) if agrees(f"Check the change with `{command}`?") else settings
 
 
 def carry_out(

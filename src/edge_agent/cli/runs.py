@@ -15,7 +15,16 @@ from ..app.settings import Settings
 from ..errors import UsageError
 from ..events import to_dict
 from .display import print_json, replay_lines, trace_line
-from .options import FOLDER, agent_options, consent_options, dir_option, given_flags, json_option, tool_options
+from .options import (
+    FOLDER,
+    agent_options,
+    consent_options,
+    dir_option,
+    given_flags,
+    job_options,
+    json_option,
+    tool_options,
+)
 from .run import carry_out
 from .terminal import is_terminal, notify, printable
 
@@ -67,6 +76,7 @@ def show(run_id: str | None, root: Path, as_json: bool) -> None:
 @json_option
 @agent_options
 @tool_options
+@job_options
 def resume(run_id: str | None, root: Path, yes: bool, as_json: bool, settings: Settings) -> int:
     """Carry on a run that was stopped, with a fresh step budget."""
     run = log.find_run(run_id, root)

@@ -20,6 +20,7 @@ from ..runs import find_run
 from ..tools.workspace import Workspace
 from .consent import Consent
 from .conversation import Conversation
+from .obvious_check import obvious_check
 from .runs import can_undo, undo_run
 
 
@@ -41,6 +42,7 @@ def _agent(chat: Conversation, argument: str) -> str:
     if word.lower() == "dir" and path:
         chat.root, chat.agent_mode = Workspace(_path(path)).root, True
         chat.consent = chat.consent and Consent()  # "always" was said of the other folder
+        chat.settings = replace(chat.settings, check=None, files=())  # and so were these
     elif argument.lower() in ("on", "off"):
         chat.agent_mode = argument.lower() == "on"
     elif argument:
@@ -79,6 +81,15 @@ def _system(chat: Conversation, argument: str) -> str:
         chat.settings = replace(chat.settings, system="" if argument.lower() == "clear" else argument)
     added = chat.agent().policy.text if chat.agent_mode else chat.system_prompt()
     return redact(added) or "Nothing is added to the system prompt. /system TEXT adds to it."
+
+
+def _check(chat: Conversation, argument: str) -> str:
+    """[COMMAND|off]: show or set the command that a change must pass"""
+    if argument:
+        chat.settings = replace(chat.settings, check=None if argument.lower() == "off" else argument)
+    if chat.settings.check:
+        return f"Changes are checked with: {redact(chat.settings.check)}"
+    return f"Changes are not checked. To check them: /check {obvious_check(chat.root) or 'COMMAND'}"
 
 
 def _context(chat: Conversation, _argument: str) -> str:
@@ -158,5 +169,5 @@ def _path(text: str) -> Path:
 
 COMMANDS: dict[str, Callable[[Conversation, str], str]] = {
     "/" + command.__name__[1:]: command
-    for command in (_agent, _backend, _model, _tools, _system, _context, _undo, _save, _reset, _help, _exit)
+    for command in (_agent, _backend, _model, _tools, _system, _check, _context, _undo, _save, _reset, _help, _exit)
 }

@@ -26,6 +26,7 @@ class Request:
     grammar: str | None = None  # GBNF for what follows the prefill
     json_schema: dict[str, Any] | None = None
     fixed_messages: int = 0  # leading messages that are the same for every task; their reading may be kept on disk
+    temperature: float | None = None  # in place of the back end's own
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ..events import Compaction, Error, Event, Final, Look, Nudge, Observation, Step
+from ..events import Check, Compaction, Error, Event, Final, Look, Nudge, Observation, Step
 
 Line = tuple[str, str]  # a label and its text
 
+_VERDICTS = {"passed": "passes", "no_worse": "fails only where it failed before", "failed": "fails"}
 _NUDGES = {"no_step": "No step in the reply", "cut_off": "Reply cut off", "challenged": "Answer challenged"}
 
 
@@ -27,11 +28,18 @@ def trace_lines(event: Event) -> Iterator[Line]:
         yield f"{_NUDGES[event.reason]}:", event.text
     elif isinstance(event, Compaction):
         yield "[context]", f"old observations shortened, from about {event.before} to {event.after} tokens"
+    elif isinstance(event, Check):
+        yield "[check]", f"{event.command}: {_VERDICTS[event.verdict]}"
+        if event.text:
+            yield "Observation:", event.text
     elif isinstance(event, Final):
         yield f"[step {event.n}]", ""
         yield "Final Answer:", event.answer
         if event.changed:
             yield "Changed:", ", ".join(event.changed)
+            yield "Checked:", f"yes, the check {_VERDICTS[event.check]}" if event.check else "no"
+        for source in event.sources:
+            yield "Source:", str(source)
         for warning in event.warnings:
             yield "Warning:", warning
     elif isinstance(event, Error):

@@ -36,6 +36,7 @@ class Transcript:
         self._overhead = overhead  # tokens of the tool schemas
         self._entries: list[_Entry] = []
         self._real_per_estimate = 1.0
+        self._remark = ""
         self._unsized_refusal: ContextOverflow | None = None  # the latest refusal, unless it told the window
         self.unchanged_start = sys.maxsize  # how many of the first messages are as they were added
 
@@ -69,6 +70,14 @@ class Transcript:
             *entry.messages[:-1],
             _with_text(entry.messages[-1], f"{entry.messages[-1]['content']}{text}"),
         ]
+
+    def start_over(self, remark: str) -> None:
+        """Drops all after the task, and puts the remark there in place of any earlier one."""
+        while not self._entries[-1].pinned:
+            self._entries.pop()
+        task = self._entries[-1].messages[-1]
+        self._entries[-1].messages = [_with_text(task, task["content"].removesuffix(self._remark) + remark)]
+        self._remark = remark
 
     def calibrate(self, prompt_tokens: int) -> None:
         """Corrects our estimates by the server's count of the prompt just sent."""

@@ -1,116 +1,83 @@
-"""Which steps make sense now. The model may read first, and what it has read it may then change."""
+"""The guess chooses the first step's menu. From the second step on, every move is open."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator
 from copy import deepcopy
-from typing import Any
 
-from ..common.schemas import Schema
-from ..tools.results import DECLINED
-from ..tools.spec import ToolSpec
-from ..tools.workspace import Workspace
-from .first_look import Findings
-from .gbnf import EXCERPT_OF
-from .intent import Intent
-from .switches import FILE_WRITERS
-from .targets import Steps, Targets
+from ..errors import ToolError
+from ..events import Look
+from ..finding.passages import Text
+from ..protocols.base import ToolCall
+from ..tools.reading import decode
+from ..tools.writing import Write
+from .guess import SURE
+from .hook import Hook, Menu, Opening
+from .own_tools import fitting_tools
+from .redraft import ADD, CREATE, EDIT, REWRITE
 
-Offer = tuple[str, Schema]
+GIVING_UP = "I could not"
 
-_MAX_PATHS = 300
-_SHORT_BYTES = 1500
-_TRIES = 2  # at a change, before the model may give up
-_CLOSED = (".json", ".xml", ".html", ".svg", ".ipynb")  # formats in which nothing can follow the end
+# What each kind of task starts with: a tool, or else forms of `redraft`.
+_TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file", "table": "query"}
+_FORMS = {"set": (EDIT, ADD), "fix": (EDIT, REWRITE), "add": (ADD,), "create": (CREATE,)}
+_SEARCH = "find"
+_BROWSING = {"search_files"}  # the first look has done that
 
 
-class Focus:
-    def __init__(
-        self,
-        workspace: Workspace,
-        task: str,
-        intent: Intent,
-        specs: Sequence[ToolSpec],
-        findings: Findings,
-        added: Sequence[ToolSpec],
-    ) -> None:
-        self._added = [spec.name for spec in added]
-        self._intent, self._findings, self._root = intent, findings, workspace.root
-        self.targets = Targets(workspace, task, intent, findings)
-        self._specs = {spec.name: spec for spec in specs}
+class Focus(Hook):
+    _held_back = False
 
-    def offers(self, steps: Steps) -> tuple[list[Offer], bool]:
-        """The calls on offer, and whether an answer is."""
-        others = [offer for name in self._specs if name not in FILE_WRITERS for offer in self._reading(name, steps)]
-        writers = [self._offer(name) for name in FILE_WRITERS if name in self._specs]
-        if self._added and not steps:
-            return [offer for offer in others if offer[0] in (*self._added, "read_file")], False
-        if self._intent.kind == "question":
-            return others, True
-        if self._intent.kind == "unclear" or self._added or len(writers) < len(FILE_WRITERS):
-            return [*others, *writers], True
-        if rest := self.targets.rest_of_rename(steps):
-            return [self._offer("edit_file", **{key: {"const": value} for key, value in rest.items()})], False
-        changed = any(call.name in FILE_WRITERS and not result.startswith("ERROR") for call, result in steps)
-        may_answer = changed or len(steps) >= _TRIES or any(r.startswith(f"ERROR: {DECLINED}") for _, r in steps)
-        if any(call.name not in (*FILE_WRITERS, "search_files") for call, _ in steps):
-            seen = self.targets.after_reading(steps, changed)
-            one_place = self._intent.flavour == "replace" and not self._intent.several
-            edit = self._offer("edit_file", path={"enum": seen}, **({"all": None} if one_place else {}))
-            write = self._offer("write_file", **({"append": None} if one_place else {}))
-            return [*others, write, *([edit] if seen else [])], may_answer
-        if changed and self._findings.rename and not self._intent.several and not steps[-1][1].startswith("ERROR"):
-            return [], True  # every file that had the name is done
-        if changed:
-            # Left with the write tools, a small model goes on editing.
-            left = self.targets.left_to_change(steps)
-            return [*others, *(self._offer(name, path={"enum": left}) for name in FILE_WRITERS if left)], True
-        if aimed := self._aimed_writes():
-            return [*aimed, *(offer for offer in others if steps or offer[0] != "search_files")], may_answer
-        return [*writers, *others], may_answer
+    def open(self, opening: Opening) -> Iterator[Look]:
+        guess = self.run.guess
+        if guess.mode == "auto" and self.run.can_write:
+            kind = "a change" if guess.wants_change else "a question"
+            text = f"{'Taken for' if guess.is_sure else 'Unsure; perhaps'} {kind}. --mode ask or change overrules that."
+            yield Look(action="guess", input={"kind": guess.kind, "confidence": round(guess.confidence, 2)}, text=text)
 
-    def _aimed_writes(self) -> list[Offer]:
-        targets, flavour, rename = self.targets, self._intent.flavour, self._findings.rename
-        if rename:
-            names = {"old": {"const": rename.old}, "new": {"enum": rename.new}}
-            return [self._offer("edit_file", path={"const": targets.existing[0]}, **names, all={"const": True})]
-        if flavour == "create" and not targets.new:
-            return []
-        offers = [self._offer("write_file", path={"enum": targets.new}, append=None)] if targets.new else []
-        open_ended = [path for path in targets.existing if flavour == "append" and not path.lower().endswith(_CLOSED)]
-        if open_ended:
-            offers.append(self._offer("write_file", path={"enum": open_ended}, append={"const": True}))
-        for passage in self._findings.passages:
-            if passage.path in targets.existing and (self._intent.placed or passage.path not in open_ended):
-                old = {"type": "string", EXCERPT_OF: passage.editable} if passage.text.strip() else {"type": "string"}
-                if self._intent.at_top and (first := passage.document.lines[0]) in passage.runs[0][: len(first)]:
-                    old = {"const": first} if first.strip() else old
-                offers.append(self._offer("edit_file", path={"const": passage.path}, old=old, all=None))
-        return offers
+    def narrow(self, menu: Menu) -> None:
+        run, guess = self.run, self.run.guess
+        if run.replies or run.acts or not guess.is_sure or fitting_tools(run):
+            return
+        writers = {spec.name for spec in run.specs if spec.changes_only_files}
+        wanted = {tool for kind, tool in _TOOLS.items() if guess.may_be(kind)}
+        if not guess.wants_change or run.findings.withheld:
+            menu.blocks = {}
+            idle = writers | (_BROWSING if _SEARCH in menu.calls else set())
+            idle |= set() if run.findings.tables else {_TOOLS["table"]}
+            menu.calls = {name: schema for name, schema in menu.calls.items() if name not in idle}
+            if run.findings.tables and not run.findings.passages:
+                menu.answer_start = GIVING_UP
+                for name in wanted & menu.calls.keys():
+                    menu.calls = {name: deepcopy(menu.calls[name])}
+                    menu.calls[name]["properties"]["path"] = {"enum": run.findings.tables}
+        elif writers:
+            menu.answer_start = GIVING_UP
+            forms = {form for kind, forms in _FORMS.items() if guess.may_be(kind) for form in forms}
+            if wanted <= writers and (wanted or forms & menu.blocks.keys()):
+                menu.blocks = {form: block for form, block in menu.blocks.items() if form in forms}
+                # Offered a tool, a small model reads again what it was just shown.
+                must_read = forms and (CREATE in forms or not run.findings.passages)
+                kept = wanted | {spec.name for spec in run.specs if must_read and spec.read_only}
+                menu.calls = {name: schema for name, schema in menu.calls.items() if name in kept}
 
-    def _reading(self, name: str, steps: Steps) -> list[Offer]:
-        """At first only real files, and short ones whole: given a range, a small model reads a line at a time."""
-        if name != "read_file" or steps or not 0 < len(self._findings.paths) <= _MAX_PATHS:
-            return [self._offer(name)]
-        paths = list(dict.fromkeys([*self._findings.paths, *self.targets.mentioned]))
-        short = [path for path in self._findings.paths if self._is_short(path)]
-        long = [path for path in paths if path not in short]
-        offers = [self._offer(name, path={"enum": short}, start=None, end=None)] if short else []
-        return [*offers, *([self._offer(name, path={"enum": long})] if long else [])]
+    def vet(self, call: ToolCall, write: Write) -> None:
+        """Only once: a model that insists may know better than the guess."""
+        guess, doubt = self.run.guess, None
+        if guess.is_sure and not guess.wants_change:
+            doubt = "the task reads as a question, so nothing was changed. Answer it."
+        elif (
+            guess.odds["fix"] > SURE
+            and "comment" not in self.run.task
+            and write.before
+            and write.after
+            and _same_code(write.path, write.before, write.after)
+        ):
+            doubt = "that changes only comments, so it fixes nothing. Change the code."
+        if doubt and not self._held_back:
+            self._held_back = True
+            raise ToolError(doubt)
 
-    def _is_short(self, path: str) -> bool:
-        with suppress(OSError):
-            return (self._root / path).stat().st_size <= _SHORT_BYTES
-        return False
 
-    def _offer(self, name: str, **narrowed: Any) -> Offer:
-        """A tool with some arguments narrowed, and so required, or dropped (None)."""
-        schema = deepcopy(self._specs[name].parameters)
-        for argument, value in narrowed.items():
-            if argument not in schema.get("properties", ()):
-                continue  # a subclass has changed the tool
-            if value is None:
-                del schema["properties"][argument]
-            else:
-                schema["properties"][argument] = value
-                schema["required"] = list(dict.fromkeys([*schema.get("required", ()), argument]))
-        return name, schema
+def _same_code(path: str, before: bytes, after: bytes) -> bool:
+    texts = (Text(path, decode(content).split("\n")) for content in (before, after))
+    old, new = ([x for i, x in enumerate(t.lines) if x.strip() and i not in t.comment_lines] for t in texts)
+    return old == new

@@ -2,18 +2,14 @@
 
 import json
 import os
-import re
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from ..common.schemas import Schema, alternatives, resolve
 
-EXCERPT_OF = "x-excerpt-of"  # our own keyword: the string must be part of one of these texts
 _MAX_REPEATS = 1000  # llama.cpp refuses counts near 2,000
-
-# An excerpt that stops at a key gets replaced by key and value, which leaves the old value standing.
-_BEFORE_A_VALUE = re.compile(r"""(?:\w["']?|["'])? ?[:=] ?[^\s=]""")
 
 # Never `\x`: xgrammar takes every hex digit that follows as part of it.
 _ESCAPES = str.maketrans({chr(code): f"\\u{code:04x}" for code in range(32)} | {"\n": "\\n", '"': '\\"', "\\": "\\\\"})
@@ -36,6 +32,7 @@ class Expression:
     """GBNF source, as opposed to a `str`, which stands for itself."""
 
     source: str
+    rules: tuple[tuple[str, str], ...] = ()  # that it refers to, by name
 
 
 Sequence = list[str | Expression]
@@ -55,7 +52,27 @@ def either(choices: Iterable[Sequence]) -> Sequence:
     # Ending mid-word would force a token boundary that the model has never seen.
     shared = shared[: max(shared.rfind(mark) for mark in '":') + 1]
     rests = ([str(choice[0])[len(shared) :], *choice[1:]] if shared else choice for choice in joined)
-    return [shared, Expression("(" + " | ".join(map(source, rests)) + ")")]
+    rules = tuple(rule for choice in joined for rule in _rules_of(choice))
+    return [shared, Expression("(" + " | ".join(map(source, rests)) + ")", rules)]
+
+
+def one_of_lines(lines: list[str], most: int) -> Expression | None:
+    """Up to `most` lines that follow each other among these. Margins and blank lines are free."""
+    worded = [line.strip() for line in lines if line.strip()]
+    name = f"lines-{zlib.crc32(repr(worded).encode(errors='replace'))}"
+    runs = []
+    for start in range(len(worded)):
+        run = ""
+        for at in reversed(range(start, min(start + most, len(worded)))):
+            run = f"{name}-{at}" + (f" (line-break {run})?" if run else "")
+        runs.append(run)
+    rules = [(f"{name}-{at}", _quoted(line)) for at, line in enumerate(worded)]
+    rules += [(name, " | ".join(runs)), ("margin", r"[ \t]{0,80}"), ("line-break", r'"\n" (margin "\n")? margin')]
+    return Expression(f"margin {name}", tuple(rules)) if worded else None
+
+
+def _rules_of(parts: Sequence) -> list[tuple[str, str]]:
+    return [rule for part in parts if isinstance(part, Expression) for rule in part.rules]
 
 
 def split_forced_start(parts: Sequence) -> tuple[str, Sequence]:
@@ -72,7 +89,8 @@ class Grammar:
         self._references: dict[int, str] = {}
 
     def render(self, root: Sequence) -> str:
-        return "".join(f"{name} ::= {body}\n" for name, body in {"root": source(root), **self._rules}.items())
+        rules = {"root": source(root), **self._rules, **dict(_rules_of(root))}
+        return "".join(f"{name} ::= {body}\n" for name, body in rules.items())
 
     def value(self, schema: Any, root: Schema) -> Sequence:
         if not isinstance(schema, dict):
@@ -85,8 +103,6 @@ class Grammar:
         if branches := alternatives(schema):
             shared = {key: value for key, value in schema.items() if key not in ("anyOf", "oneOf")}
             return either(self.value({**shared, **b} if isinstance(b, dict) else b, root) for b in branches)
-        if EXCERPT_OF in schema:
-            return ['"', Expression(self._excerpts(schema[EXCERPT_OF])), '"']
         kind = schema.get("type", "object" if "properties" in schema else "value")
         if kind == "object":
             return self._object(schema, root)
@@ -109,20 +125,6 @@ class Grammar:
             name = self._references[id(target)] = self._rule([])  # named first, since it may refer to itself
             self._rules[name] = source(self.value(target, root))
         return [Expression(self._references[id(target)])]
-
-    def _excerpts(self, texts: list[str]) -> str:
-        """Any run of whole words and signs from one of the texts: each piece's rule may go on to the next one's."""
-        starts = []
-        for text in texts:
-            following = ""
-            for piece in reversed(list(re.finditer(r"\w+|\s+|.", text))):
-                spelled = json.dumps(piece[0], ensure_ascii=False)[1:-1]
-                may_stop = not (piece[0].isspace() or _BEFORE_A_VALUE.match(text, piece.end() - 1))
-                onward = following and following + "?" * may_stop
-                following = self._rule([spelled, *([Expression(onward)] if onward else [])])
-                if not piece[0].isspace():
-                    starts.append(following)
-        return self._rule([Expression(" | ".join(starts))])
 
     def _array(self, schema: Schema, root: Schema) -> Sequence:
         least, most = schema.get("minItems", 0), schema.get("maxItems")

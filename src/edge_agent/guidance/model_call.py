@@ -12,8 +12,10 @@ from ..common.token_count import estimate, estimate_messages
 from ..errors import BackendError, ContextOverflow
 from ..events import Compaction, Event, Progress, Token, Tokens
 from ..protocols.parsing import MAX_REPLY_CHARS
-from . import Guide
+from .hooks import Hooks
+from .state import RunState
 
+LAST_WORD = "\n\nNo more tools can be used. Give your best final answer now."
 _OVERFLOW_RETRIES = 4
 
 
@@ -23,31 +25,35 @@ class Cost(TypedDict):
 
 
 def call_model(
-    brain: Backend, guide: Guide, n: int, *, closing: bool
+    run: RunState, hooks: Hooks, n: int, *, closing: bool
 ) -> Generator[Event, None, tuple[Reply, str, Cost]]:
     """Returns the reply, the newest message that the model saw, and the cost."""
     if closing:
-        guide.ask_for_best_answer()
+        run.transcript.extend_last(LAST_WORD)
     retries = 0
     while True:
-        if sizes := guide.transcript.fit():
+        if sizes := run.transcript.fit():
             yield Compaction(n=n, before=sizes[0], after=sizes[1])
-        request, started = guide.request(closing=closing), time.monotonic()
+        request, started = hooks.request(closing=closing), time.monotonic()
         try:
-            reply = yield from _stream(brain, guide, request, n)
+            reply = yield from _stream(run.brain, hooks, request, n)
             break
         except ContextOverflow as overflow:
             retries += 1
-            if retries > _OVERFLOW_RETRIES or not guide.transcript.learn_from(overflow):
+            if retries > _OVERFLOW_RETRIES or not run.transcript.learn_from(overflow):
                 raise
-    latency_ms = round((time.monotonic() - started) * 1000)
+    latency_ms = ms_since(started)
     if reply.tokens and not reply.tokens.estimated:
-        guide.transcript.calibrate(reply.tokens.read + reply.tokens.cached)
+        run.transcript.calibrate(reply.tokens.read + reply.tokens.cached)
     tokens = reply.tokens or _estimated(request, reply)
     return reply, str(request.messages[-1].get("content") or ""), {"latency_ms": latency_ms, "tokens": tokens}
 
 
-def _stream(brain: Backend, guide: Guide, request: Request, n: int) -> Generator[Event, None, Reply]:
+def ms_since(moment: float) -> int:
+    return round((time.monotonic() - moment) * 1000)
+
+
+def _stream(brain: Backend, hooks: Hooks, request: Request, n: int) -> Generator[Event, None, Reply]:
     pieces: list[str] = []
     with closed_after(brain.stream(request)) as items:
         for item in items:
@@ -56,7 +62,7 @@ def _stream(brain: Backend, guide: Guide, request: Request, n: int) -> Generator
             elif isinstance(item, Delta):
                 yield Token(n=n, text=item.text, reasoning=item.reasoning)
                 pieces.append("" if item.reasoning else item.text)
-                if len(pieces) % 32 == 0 and guide.is_runaway(text := "".join(pieces)):
+                if len(pieces) % 32 == 0 and hooks.is_runaway(text := "".join(pieces)):
                     return Reply({"role": "assistant", "content": text}, truncated=True)
             elif len(item.text) > MAX_REPLY_CHARS:
                 raise BackendError(f"The model's reply is over the limit of {MAX_REPLY_CHARS:,} characters.")

@@ -1,93 +1,126 @@
-"""Mending a function or a short text by writing it anew in a code block, which becomes an `edit_file` call.
+"""Edits as plain code blocks, which become calls of the file tools.
 
-A small model that cannot mend a line inside two JSON strings often mends it at once as plain text. It also changes
-what it should not, so only the kind of change that was asked for is taken from its draft.
+A small model that cannot mend a line inside two JSON strings often mends it at once as plain text.
 """
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
-from difflib import SequenceMatcher
+from collections.abc import Iterator
 
+from ..common.messages import Reply
+from ..events import Look
+from ..finding.excerpts import Excerpt
 from ..protocols.base import ToolCall
-from .first_look import Findings, Passage
-from .intent import Intent
+from ..protocols.parsing import strip_reasoning
+from ..protocols.text import TextProtocol
+from . import placing
+from .gbnf import Expression, Sequence, either, one_of_lines
+from .hook import Hook, Menu, Opening
+from .state import RunState
 
-CODE_OPENING, TEXT_OPENING, CLOSING = "Corrected code:\n```\n", "With the spelling corrected:\n```\n", "```"
+EDIT, REWRITE, ADD, CREATE = "The line to change is in", "Corrected function in", "Add to", "Create"
+_HOW = f"""\
+To change a file you can also reply in one of four forms, with the text between ``` lines:
+{EDIT} FILE: the old line, "to", the new lines
+{REWRITE} FILE: the whole function
+{ADD} FILE: a new function, or lines for the end
+{CREATE} FILE: its content"""
+_OPEN, _BETWEEN, _CLOSE = ":\n```\n", "\n```\nto\n```\n", "```"
+_FORM = re.compile(rf"(?:Thought:[^\n]*\n+)?({EDIT}|{REWRITE}|{ADD}|{CREATE}) ([^\n]+):\n```\w*\n(.*)```\s*", re.DOTALL)
+_CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
+_PATH = Expression(r"[^\x00-\x20:`]{1,120}")
+_MOST_OLD_LINES = 3  # left free, a model copies a whole function to change one word
+_MOST_REWRITTEN_LINES = 22
+_MOST_LINES = 400  # that the grammar offers of one file
 
-_NOT_THE_BODY = re.compile(
-    r"comment|docstring|signature|param|argument|async|annotat|hint|import|decorat|\b(?:remove|delete|move)\b", re.I
-)
-_NAMES_THE_WORD = re.compile(r"""(?<!\w)["'`“]\w|\binstead of\b|\bshould (?:be|say|read)\b|->|→""")
-_NOT_CODE = re.compile(r'''\s*(?:#|//|/\*.*\*/\s*$|""".*"""\s*$|$)''')
-_LETTERS = re.compile(r"([^\W\d_]+)")
-_NEAR_MISS = 0.7  # how alike a misspelling and its word are
+
+def block(form: str, path: str, *texts: str) -> str:
+    return f"{form} {path}{_OPEN}{_BETWEEN.join(texts)}\n{_CLOSE}"
 
 
-@dataclass(frozen=True)
-class Redraft:
-    path: str
-    old: str
-    opening: str
-    given: str  # the start of the draft, which the model cannot alter
-    merge: Callable[[str, str], str]
+def is_usable(run: RunState) -> bool:
+    writers = {spec.name for spec in run.specs if spec.built_in}
+    return type(run.protocol) is TextProtocol and {"edit_file", "write_file"} <= writers
 
-    @property
-    def start(self) -> str:
-        return self.opening + self.given
 
-    def as_call(self, reply: str) -> ToolCall | None:
-        if not (reply.startswith(self.start) and reply.endswith(CLOSING)):
+class Redraft(Hook):
+    def open(self, opening: Opening) -> list[Look]:
+        opening.system += [_HOW] * is_usable(self.run)
+        return []
+
+    def narrow(self, menu: Menu) -> None:
+        if not is_usable(self.run):
+            return
+        shown = [excerpt for excerpt in self.run.findings.passages if self.run.files.exists(excerpt.path)]
+        if self.run.tries % 2 and not self.run.replies:
+            shown = _untried(shown, self.run.tried)
+        elif not (self.run.tries or self.run.replies) and self.run.findings.raised_at:
+            shown = _around(shown, *self.run.findings.raised_at)
+        some, any_ = Expression(f"{_CODE.source}+"), Expression(f"{_CODE.source}*")
+        forms: dict[str, list[Sequence]] = {
+            EDIT: [[e.path, _OPEN, old, _BETWEEN, any_] for e in shown if (old := _old_lines(e))],
+            REWRITE: [[e.path, _OPEN, start, some] for e in shown for start in function_starts(e)],
+            ADD: [[e.path, _OPEN, some] for e in shown],
+            CREATE: [[_PATH, _OPEN, some]],
+        }
+        menu.blocks = {form: [f"{form} ", *either(choices), _CLOSE] for form, choices in forms.items() if choices}
+
+    def read(self, reply: Reply) -> ToolCall | None:
+        written = _FORM.fullmatch(strip_reasoning(reply.text).strip()) if is_usable(self.run) else None
+        if not written:
             return None
-        new = self.merge(self.old, reply[len(self.opening) : -len(CLOSING)])
-        return ToolCall("edit_file", {"path": self.path, "old": self.old, "new": new})
+        form, path, body = written[1], written[2].strip("` "), written[3]
+        parts = re.split(r"\n```\s*to:?\s*```\w*\n", body, maxsplit=1) if form == EDIT else [body]
+        if form == EDIT and len(parts) == 1:
+            return None
+        *old, new = (part.strip("\n").rstrip().split("\n") if part.strip() else [] for part in parts)
+        text = self.run.files.text(path)
+        excerpt = self.run.findings.of(path) or (text and Excerpt(text, [], []))
+        edit = None
+        if excerpt and form != CREATE:
+            edit = placing.replaced(excerpt, old[0], new) if old else placing.with_functions(excerpt, new)
+        if excerpt and edit:
+            return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)})
+        if old:
+            return ToolCall("edit_file", {"path": path, "old": "\n".join(old[0]), "new": "\n".join(new)})
+        fault = "that is not a whole function." if form == REWRITE else None
+        append = {"append": True} if form == ADD else {}
+        return ToolCall("write_file", {"path": path, "content": "\n".join(new) + "\n", **append}, fault=fault)
 
 
-def find_redraft(task: str, intent: Intent, findings: Findings) -> Redraft | None:
-    if intent.flavour != "replace" or findings.sources or not findings.passages:
-        return None
-    passage = findings.passages[0]
-    if intent.about_spelling:
-        return None if _NAMES_THE_WORD.search(task) or len(findings.passages) > 1 else _of_text(passage)
-    return None if _NOT_THE_BODY.search(task) else _of_function(passage)
+def _around(shown: list[Excerpt], path: str, line: int) -> list[Excerpt]:
+    """Only the function that raised. Asked to choose among the frames, a small model takes any."""
+    for excerpt in shown:
+        if excerpt.path == path and line in excerpt.indexes and (function := excerpt.text.function_at(line)):
+            return [Excerpt(excerpt.text, [index for index in excerpt.indexes if index in function.lines], [])]
+    return shown
 
 
-def _of_function(passage: Passage) -> Redraft | None:
-    """Only of one that was shown whole. Its signature is given, or models drop an `export`, an indent or a type."""
-    function = passage.document.function_at(passage.focus[0]) if passage.focus else None
-    lines = [passage.document.lines[index] for index in function or ()]
-    old = "\n".join(lines)
-    plain_signature = len(lines) > 1 and lines[0].rstrip().endswith((":", "{")) and not re.search(r"\([^)]*=", lines[0])
-    if not plain_signature or old not in passage.text or CLOSING in old:
-        return None
-    return Redraft(passage.path, old, CODE_OPENING, lines[0] + "\n", _with_new_code)
+def _untried(shown: list[Excerpt], tried: list[tuple[str, int]]) -> list[Excerpt]:
+    """Without the functions whose change failed the check, if another function is left."""
+    left = []
+    for excerpt in shown:
+        functions = {excerpt.text.function_at(line) for path, line in tried if path == excerpt.path}
+        indexes = [
+            i for i in excerpt.indexes if (function := excerpt.text.function_at(i)) and function not in functions
+        ]
+        left += [Excerpt(excerpt.text, indexes, [])] if indexes else []
+    return left or shown
 
 
-def _of_text(passage: Passage) -> Redraft | None:
-    old = max(passage.runs, key=len)
-    return Redraft(passage.path, old, TEXT_OPENING, "", _with_new_spelling) if old and CLOSING not in old else None
+def _old_lines(excerpt: Excerpt) -> Expression | None:
+    """Offered the line that opens a block, a model takes it, whatever is wrong, and copies the block out."""
+    text = excerpt.text
+    openers = {d.signature for d in text.outline.definitions if len(d.lines) > 1}
+    openers -= {index for index in openers if re.search(r"\([^()]*[^=!<>]=[^=>]", text.lines[index])}  # has a default
+    lines = [text.lines[index] for index in excerpt.indexes[:_MOST_LINES] if index not in openers]
+    return one_of_lines([line for line in lines if len(line) < 600 and _CLOSE not in line], _MOST_OLD_LINES)
 
 
-def _with_new_code(old: str, draft: str) -> str:
-    """The draft's code, with the function's own comments and blank lines."""
-    lines, code = old.split("\n"), [line for line in draft.split("\n") if not _NOT_CODE.match(line)]
-    new: list[str] = []
-    for kind, start, end, draft_start, draft_end in SequenceMatcher(None, lines, code).get_opcodes():
-        before, written = lines[start:end], code[draft_start:draft_end]
-        first = next((index for index, line in enumerate(before) if not _NOT_CODE.match(line)), len(before))
-        new += before if kind == "equal" else [*before[:first], *written, *filter(_NOT_CODE.match, before[first:])]
-    return "\n".join(new)
-
-
-def _with_new_spelling(old: str, draft: str) -> str:
-    """The text, with the words that the draft spells a little differently."""
-    pieces = _LETTERS.split(old)
-    words, written = pieces[1::2], _LETTERS.findall(draft)
-    matcher = SequenceMatcher(None, words, written, autojunk=False)
-    for kind, start, end, draft_start, draft_end in matcher.get_opcodes():
-        pairs = zip(range(start, end), written[draft_start:draft_end], strict=False) if kind == "replace" else ()
-        for index, word in pairs:
-            a, b = words[index].lower(), word.lower()
-            if a != b and (sorted(a) == sorted(b) or SequenceMatcher(None, a, b).ratio() >= _NEAR_MISS):
-                pieces[2 * index + 1] = word
-    return "".join(pieces)
+def function_starts(excerpt: Excerpt) -> Iterator[str]:
+    """Of the short functions that were shown whole. Given up to the name, a model adds no imports or class."""
+    text, shown = excerpt.text, set(excerpt.indexes)
+    for function in text.outline.definitions:
+        code = [index for index in function.lines if text.lines[index].strip() and index not in text.comment_lines]
+        if function.is_function and shown.issuperset(code) and len(code) <= _MOST_REWRITTEN_LINES:
+            line = text.lines[function.signature]
+            yield line[: line.find(function.name) + len(function.name)]

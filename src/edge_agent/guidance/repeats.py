@@ -3,44 +3,65 @@
 import json
 from collections import Counter
 
+from ..common.messages import Reply
+from ..errors import ToolError
 from ..protocols.base import ToolCall
+from ..tools.writing import Write
+from .hook import Hook, Menu
+from .state import Act, RunState
 
 _REPEATS_TO_STOP = 3
 _CUT_OFFS_TO_STOP = 2  # in a row: each takes as long as a reply can
 _LOOP_IN_PROSE, _LOOP_IN_CALL = 600, 1500  # characters
+_STUCK = "The model kept repeating itself"
 
 
-class Repeats:
+class Repeats(Hook):
     """A repeat is a call that was made before and gave the same result, with no file changed since."""
 
-    def __init__(self) -> None:
+    def __init__(self, run: RunState) -> None:
+        super().__init__(run)
         self._results: Counter[tuple[str, str]] = Counter()
-        self._writes: set[str] = set()
-        self.count = 0  # since the last change
-        self.cut_offs = 0
-        self.just_repeated: str | None = None  # the tool's name
+        self._count = self._cut_offs = 0
+        self._just_repeated: ToolCall | None = None
 
-    @property
-    def is_stuck(self) -> bool:
-        return self.count >= _REPEATS_TO_STOP or self.cut_offs >= _CUT_OFFS_TO_STOP
+    def narrow(self, menu: Menu) -> None:
+        """Told that it repeats itself, a model at temperature 0 does it again. So for one step it cannot."""
+        if call := self._just_repeated:
+            menu.calls.pop(call.name, None)
+            menu.blocks = {} if self.run.changes_files(call) else menu.blocks
 
-    def already_written(self, call: ToolCall) -> bool:
-        """An append, or an edit whose `new` holds its `old`, would be made a second time."""
-        return _key(call) in self._writes
+    def is_runaway(self, text: str) -> bool:
+        return self.run.brain.local and is_looping(text)
 
-    def note(self, call: ToolCall, result: str, *, changed: bool) -> None:
-        self.cut_offs = 0
-        if changed:
+    def read(self, reply: Reply) -> None:
+        self._cut_offs = self._cut_offs + 1 if reply.truncated else 0
+        if self._cut_offs >= _CUT_OFFS_TO_STOP:
+            self.run.stuck = _STUCK
+
+    def vet(self, call: ToolCall, write: Write) -> None:
+        if self._was_made(call):
+            raise ToolError("that change was already made, and was not made again.")
+
+    def observe(self, act: Act) -> str | None:
+        self._just_repeated = None
+        if act.result.changes:
             self._results.clear()
-            # Once the file has changed in another way, the same call may be meant.
-            self._writes = {key for key in self._writes if json.loads(key)[1].get("path") != call.args.get("path")}
-            self._writes.add(_key(call))
-            self.count, self.just_repeated = 0, None
-            return
-        repeated = self._results[_key(call), result] > 0 or self.already_written(call)
-        self._results[_key(call), result] += 1
-        self.count += repeated
-        self.just_repeated = call.name if repeated else None
+            self._count = 0
+            return None
+        self._results[seen := (_key(act.call), act.result.text)] += 1
+        if self._results[seen] == 1 and not self._was_made(act.call):
+            return None
+        self._just_repeated, self._count = act.call, self._count + 1
+        if self._count >= _REPEATS_TO_STOP:
+            self.run.stuck = _STUCK
+        return "That is the same as before. Do something else, or give your final answer."
+
+    def _was_made(self, call: ToolCall) -> bool:
+        """An append would be made twice. Once the file has changed in another way, the same call may be meant."""
+        made = (a.call for a in reversed(self.run.acts) if a.result.changes)
+        latest = next((other for other in made if other.args.get("path") == call.args.get("path")), None)
+        return latest is not None and _key(latest) == _key(call)
 
 
 def is_looping(text: str) -> bool:

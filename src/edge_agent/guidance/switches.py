@@ -11,8 +11,6 @@ from ..protocols.text import EnvelopeProtocol, TextProtocol
 LEVELS = ("full", "light", "off")
 PROTOCOLS = ("auto", "text", "native")
 
-FILE_WRITERS = ("write_file", "edit_file")
-
 
 @dataclass(frozen=True, kw_only=True)
 class Guidance:

@@ -12,7 +12,8 @@ from typing import Any, BinaryIO, cast
 from ..agent import ReActAgent
 from ..common.keys import redact_data
 from ..errors import ToolError, UsageError
-from ..events import Change, Error, Event, Observation, Progress, Start, Step, Token, from_dict, to_dict
+from ..events import Change, Error, Event, Look, Observation, Progress, Start, Step, Token, from_dict, to_dict
+from ..guidance.user_check import RESTORE
 from ..protocols.typed_answer import AnswerType
 from ..tools.disk import TEMPORARY_NAME, locked
 from ..tools.writing import Write, WriteWatcher, watching
@@ -20,6 +21,7 @@ from . import store
 from .histories import digest
 from .store import Run, RunConflict
 
+_KEPT_OPTIONS = ("material", "mode", "files", "check", "check_seconds", "keep")
 _CUT_SHORT = (
     "ERROR: the run was interrupted during this call, which may have had its effect. Check before repeating it."
 )
@@ -42,6 +44,7 @@ def record(
             "output": None if output is None else AnswerType(output).schema,
             "context": options.get("context"),
             "history": list(options.get("history", ())),
+            **{name: options[name] for name in _KEPT_OPTIONS if options.get(name)},
             "settings": {name: value for name, value in (settings or {}).items() if name != "api_key"},
         }
         try:
@@ -62,7 +65,12 @@ def resume(agent: ReActAgent, run: Run) -> Generator[Event, None, None]:
         if run.status in ("answered", "undone"):
             raise RunConflict(f"Run {run.id} is already {run.status}, so there is nothing to resume. Start a new run.")
         remove_temporaries(run)
-        done = [event for event in run.events if isinstance(event, Observation)]
+        done: list[Observation] = []
+        for event in run.events:
+            if isinstance(event, Observation):
+                done.append(event)
+            elif isinstance(event, Look) and event.action == RESTORE:
+                done.clear()  # that try was taken back
         if unreported := _unreported_step(agent, run):
             try:
                 store.append(log, {"event": to_dict(unreported)})
@@ -70,7 +78,8 @@ def resume(agent: ReActAgent, run: Run) -> Generator[Event, None, None]:
                 yield Error(message=_unwritable(error))
                 return
             done.append(unreported)
-        options = {name: run.options[name] for name in ("output", "context", "history") if run.options.get(name)}
+        names = ("output", "context", "history", *_KEPT_OPTIONS)
+        options = {name: run.options[name] for name in names if run.options.get(name)}
         with closing(agent.stream(run.task, done=done, **options)) as events:
             yield from _logged(next(events), events, _Journal(agent.tools.root, run.folder, log))
 

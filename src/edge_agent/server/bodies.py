@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, RootModel, StrictBool, field_validator, model_validator
 
 from ..events import Change, Event, Source
-from ..guidance.guide import MAX_TASK_CHARS
+from ..guidance.job import MAX_TASK_CHARS
 from ..protocols.policy import POLICIES
 
 _Name = Annotated[str, Field(max_length=500)]

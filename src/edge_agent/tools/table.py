@@ -65,6 +65,7 @@ class Tools(FullKit):
         self._workspace = Workspace(root, allow_secrets=allow_secrets).protecting(protect)
         self.root = self._workspace.root
         self._read_only, self._approve, self._timeout = read_only, approve, timeout
+        self._is_full = kit == "full" and only is None
         specs = {spec.name: spec for spec in (*self._method_specs(KITS[kit]), *map(spec_of, extra))}
         for spec in specs.values():
             if spec.given_schema is not None:
@@ -113,8 +114,10 @@ class Tools(FullKit):
         """The real path of a file in the workspace. Raises `ToolError` for any other, and for a file of secrets."""
         return self._workspace.resolve(path)
 
-    def _with(self, *, read_only: bool = False, protect: Iterable[str] = ()) -> "Tools":
-        """A twin that is restricted further, and whose methods are bound to it and not to us."""
+    def _with(
+        self, *, read_only: bool = False, protect: Iterable[str] = (), built_in: Iterable[Callable[..., str]] = ()
+    ) -> "Tools":
+        """A twin with more limits or more tools of ours, whose methods are bound to it and not to us."""
         twin = copy(self)
         twin._read_only = self._read_only or read_only
         twin._workspace = self._workspace.protecting(protect)
@@ -124,6 +127,8 @@ class Tools(FullKit):
             else spec
             for name, spec in self._specs.items()
         }
+        for spec in map(spec_of, built_in):
+            twin._specs.setdefault(spec.name, replace(spec, built_in=True))
         return twin
 
     def _method_specs(self, kit: type) -> Iterable[ToolSpec]:

@@ -122,7 +122,7 @@ class _Guards:
 
 
 def _is_secret(entry: "os.DirEntry[str]") -> bool:
-    if has_secret_name(entry.name):
+    if has_secret_name(entry.path):
         return True
     try:
         with open(entry, "rb", buffering=0) as file:

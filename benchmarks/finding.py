@@ -1,0 +1,100 @@
+"""How often the deciding lines are within the first 600 tokens that the finder shows.
+
+python benchmarks/finding.py [--held-out] [--misses] [--fit]
+
+The cases are the requests under finding/, and the real suite's tasks. `--fit` prints new weights, and needs scipy.
+"""
+
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from edge_agent.backends.models.small_files import folder_with
+from edge_agent.evals import load_suite, workspace
+from edge_agent.finding import excerpts, ranking
+from edge_agent.finding.encoder import FILES, REPOSITORY, Encoder
+from edge_agent.finding.finder import Finder
+from edge_agent.guidance.guess import guess
+from edge_agent.guidance.readable import Readable
+from edge_agent.tools.workspace import Workspace
+
+BUDGET = 600
+
+
+def cases(split, scratch, encoder):
+    """Each as its finder, prompt and deciding (path, text) pairs."""
+    tasks = load_suite(split, "real")
+    for file in sorted((Path(__file__).with_name("finding") / split.replace("-", "_")).glob("*.jsonl")):
+        own = [task for task in tasks if task.id.startswith(file.stem)]
+        workspace.build(own[0].project, root := scratch / file.stem)
+        finder = Finder(Readable(Workspace(root)), lambda: encoder)
+        for case in map(json.loads, file.read_text().splitlines()):
+            yield finder, case["prompt"], [(place["path"], place["text"]) for place in case["deciding"]]
+        for task in filter(lambda task: task.deciding, own):
+            if task.setup:
+                workspace.lay_out(task, scratch / task.id)
+            used = Finder(Readable(Workspace(scratch / task.id)), lambda: encoder) if task.setup else finder
+            yield used, task.prompt, [(place.path, place.text) for place in task.deciding]
+
+
+def decides(path, content, deciding):
+    return any(path == place and text.strip() in content for place, text in deciding)
+
+
+def fit(rows, without=()):
+    """The weights that make a deciding passage likeliest under a softmax."""
+    from scipy.optimize import minimize
+    from scipy.special import logsumexp, softmax
+
+    names = sorted({name for signs, _ in rows for row in signs for name in row} - set(without))
+    data = [
+        (np.array([[row.get(name, 0) for name in names] for row in signs], float), np.array(right))
+        for signs, right in rows
+        if any(right)
+    ]
+
+    def loss(weights):
+        total, slope = 0.15 * weights @ weights, 0.3 * weights
+        for signs, right in data:
+            scores = signs @ weights
+            total += logsumexp(scores) - logsumexp(scores[right])
+            slope += softmax(scores) @ signs - softmax(scores[right]) @ signs[right]
+        return total, slope
+
+    return dict(zip(names, minimize(loss, np.zeros(len(names)), jac=True, method="L-BFGS-B").x, strict=True))
+
+
+def main():
+    encoder = Encoder(folder_with(REPOSITORY, FILES, print))
+    split = "held-out" if "--held-out" in sys.argv else "dev"
+    with tempfile.TemporaryDirectory() as scratch:
+        prepared = []
+        for finder, prompt, deciding in cases(split, Path(scratch), encoder):
+            query = finder.query(prompt, wants_change=guess(prompt).wants_change)
+            passages = finder.candidates(query)
+            prepared.append((query, passages, ranking.signs_of(query, passages, encoder), deciding))
+    if "--fit" in sys.argv and split == "dev":
+        rows = [(signs, [decides(p.text.path, p.content, right) for p in ps]) for _, ps, signs, right in prepared]
+        both, alone = fit(rows), fit(rows, without=["meaning"])
+        ranking.WEIGHTS = {name: (round(float(both[name]), 1), round(float(alone.get(name, 0)), 1)) for name in both}
+        print(ranking.WEIGHTS)
+    for with_meaning in (False, True):
+        shown = first = 0
+        for query, passages, signs, deciding in prepared:
+            named = list(dict.fromkeys(p.text for p in passages if p.text.path in query.named))
+            ranked = ranking.weighed(passages, signs, with_meaning=with_meaning)
+            chosen = excerpts.choose(ranked, query, BUDGET, named)
+            hit = any(decides(excerpt.path, excerpt.content, deciding) for excerpt in chosen)
+            place = next((n for n, (_, p) in enumerate(ranked) if decides(p.text.path, p.content, deciding)), None)
+            shown, first = shown + hit, first + (place == 0)
+            if not hit and with_meaning and split == "dev" and "--misses" in sys.argv:
+                print(place, repr(query.text[:110]), deciding[0], [excerpt.path for excerpt in chosen])
+        how = "with the encoder" if with_meaning else "words alone"
+        print(f"{split}, {how}: shown {shown} of {len(prepared)} ({shown / len(prepared):.0%}), ranked first {first}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,56 @@
+"""Trains the question-or-change classifier on requests/train.tsv, and measures it. Needs scikit-learn.
+
+python benchmarks/train_guess.py [--train] [--held-out]
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from edge_agent.guidance.guess import BUCKETS, CHANGES, KINDS, SCALE, WEIGHTS_FILE, features, guess, pieces_of
+
+REQUESTS = Path(__file__).with_name("requests")
+
+
+def read(name):
+    rows = (line.split("\t", 1) for line in (REQUESTS / f"{name}.tsv").read_text().splitlines() if line.strip())
+    return [(label, text.replace("\\n", "\n")) for label, text in rows]
+
+
+def train():
+    from scipy.sparse import csr_matrix
+    from sklearn.linear_model import LogisticRegression
+
+    labels, texts = zip(*read("train"), strict=True)
+    holders = np.bincount(
+        [bucket for text in texts for group in pieces_of(text) for bucket in group], minlength=BUCKETS
+    )
+    rarity = np.where(holders, 1 + np.log((1 + len(texts)) / (1 + holders)), 0)
+    buckets, values = zip(*(features(text, rarity) for text in texts), strict=True)
+    starts = np.cumsum([0, *map(len, buckets)])
+    inputs = csr_matrix((np.concatenate(values), np.concatenate(buckets), starts), shape=(len(texts), BUCKETS))
+    inputs.sum_duplicates()
+    model = LogisticRegression(C=30, fit_intercept=False, max_iter=200)
+    side = model.fit(inputs, [label in CHANGES for label in labels]).coef_[0]
+    kinds = model.fit(inputs, [KINDS.index(label) for label in labels]).coef_.T
+    weights = {"rarity": rarity, "side": side, "kinds": kinds}
+    np.savez_compressed(WEIGHTS_FILE, **{name: np.round(w * SCALE).astype(np.int16) for name, w in weights.items()})
+
+
+def measure(name):
+    rows = [(label == "change", text, guess(text)) for label, text in read(name)]
+    wrong = [(text, guessed) for truth, text, guessed in rows if guessed.wants_change != truth]
+    print(
+        f"{name}: {1 - len(wrong) / len(rows):.1%} of {len(rows)} right, "
+        f"{sum(g.is_sure for _, g in wrong) / len(rows):.2%} wrong and sure, "
+        f"{sum(not g.is_sure for *_, g in rows) / len(rows):.1%} unsure"
+    )
+    for text, guessed in wrong if name == "dev" else ():
+        print(f"  {guessed.kind} {guessed.confidence:.2f} {text[:150]!r}")
+
+
+if __name__ == "__main__":
+    if "--train" in sys.argv:
+        train()
+    measure("held_out" if "--held-out" in sys.argv else "dev")

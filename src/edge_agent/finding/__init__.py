@@ -1,0 +1,1 @@
+"""Which passages of a workspace matter for a text? Answered with no chat model."""

@@ -1,0 +1,192 @@
+"""The best passages, fitted to a budget of tokens."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from ..common.token_count import estimate
+from .passages import Passage, Text
+from .ranking import Query, line_weights
+from .roles import role_of
+from .words import NAME, words_in
+
+GAP = "..."
+_LONGEST_LINE = 600
+_MOST_SHARE, _LEAST_SHARE = 0.55, 0.14  # of the budget, for one passage
+_LEAST_TOKENS = 30
+_TINY_TOKENS = 120
+_RIVAL = 0.03  # how likely a passage must be, beside the best
+_WORTH_OF_NEWS = 6
+_MOST_CONSTANTS = 3
+_LITERAL = re.compile(r"""[=:] *(?:-?\d|["']|[Tt]rue|[Ff]alse)""")
+_SHORT_COMMENT = 2  # lines
+
+
+@dataclass(eq=False)
+class Excerpt:
+    """What is shown of one file."""
+
+    text: Text
+    indexes: list[int]  # in the file's order
+    focus: list[int]  # a line of each passage, the best first
+
+    @property
+    def path(self) -> str:
+        return self.text.path
+
+    @property
+    def is_whole(self) -> bool:
+        lines = self.text.lines
+        return self.text.whole and len(self.indexes) == len(lines) and all(len(x) <= _LONGEST_LINE for x in lines)
+
+    @property
+    def content(self) -> str:
+        parts: list[str] = []
+        for previous, index in zip([-1, *self.indexes], self.indexes, strict=False):
+            left_out = range(previous + 1, index) if previous >= 0 else ()
+            if any(self.text.lines[i].strip() and i not in self.text.comment_lines for i in left_out):
+                parts.append(GAP)
+            elif left_out and not self.text.lines[index - 1].strip():
+                parts.append("")
+            labels = self.text.labels
+            if labels and labels[index] and (previous < 0 or labels[previous] != labels[index]):
+                parts.append(f"[{labels[index]}]")
+            line = self.text.lines[index]
+            parts.append(line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]} […]")
+        return "\n".join(parts)
+
+
+def whole(text: Text) -> Excerpt:
+    return Excerpt(text, list(range(len(text.lines))), [])
+
+
+def start_of(text: Text, budget: int) -> Excerpt:
+    count = 0
+    while count < len(text.lines) and (budget := budget - _cost(text, [count])) >= 0:
+        count += 1
+    return Excerpt(text, list(range(max(count, 1))), [])
+
+
+def choose(
+    ranked: Sequence[tuple[float, Passage]], query: Query, budget: int, named: Sequence[Text] = ()
+) -> list[Excerpt]:
+    """What the query points at comes first. Beside that, a passage is shown only if it adds something."""
+    page, passages = _Page(query, budget), [passage for _, passage in ranked]
+    framed = [p for path, line in query.frames for p in passages if p.text.path == path and line in p.lines]
+    for passage in list(dict.fromkeys(framed))[:2]:
+        page.add_passage(passage, round(page.room * _MOST_SHARE))
+    for text in named[:4]:
+        share = budget * 2 // 3 // len(named[:4])
+        best = next((passage for passage in passages if passage.text is text), None)
+        if _fits(text, share):
+            page.add(text, range(len(text.lines)), best)
+        elif best and (query.rarity.keys() & best.words.keys()) - set(words_in(text.path)):
+            page.add_passage(best, share)
+        else:
+            page.add(text, {*start_of(text, share * 4 // 5).indexes, *range(len(text.lines))[-3:]})
+    pointed = set(page.excerpts)
+    page.add_constants(passages)
+    odds = {passage: math.exp(score - ranked[0][0]) for score, passage in ranked[:40]}
+    total = sum(list(odds.values())[:8])
+    while odds and page.room >= _LEAST_TOKENS:
+        news = {passage: page.news_in(passage) for passage in odds}
+        passage = max(odds, key=lambda passage: odds[passage] * _WORTH_OF_NEWS ** news[passage])
+        likelihood = odds.pop(passage)
+        if likelihood * _WORTH_OF_NEWS ** news[passage] < _RIVAL:
+            break
+        if not pointed or passage.text in pointed or news[passage] or page.uses(passage):
+            is_first = not page.excerpts
+            page.add_passage(passage, round(budget * min(max(1.5 * likelihood / total, _LEAST_SHARE), _MOST_SHARE)))
+            if is_first and _fits(passage.text, _TINY_TOKENS):
+                page.add(passage.text, range(len(passage.text.lines)))
+            if likelihood > total / 10:
+                page.add_constants(passages)
+    return list(page.excerpts.values())
+
+
+class _Page:
+    def __init__(self, query: Query, budget: int) -> None:
+        self.excerpts: dict[Text, Excerpt] = {}
+        self.room = budget
+        self._query = query
+        self._lacking = dict(query.rarity)  # words of the query that nothing shown has
+        self._names: set[str] = set()  # in the shown code
+
+    def add(self, text: Text, indexes: Iterable[int], passage: Passage | None = None) -> None:
+        excerpt = self.excerpts.get(text) or Excerpt(text, [], [])
+        new = set(indexes) - set(excerpt.indexes)
+        cost = _cost(text, new) + 2 + (0 if excerpt.indexes else estimate(text.path) + 6) if new else 0
+        if cost > self.room or not (new or excerpt.indexes):
+            return
+        excerpt.indexes = sorted({*excerpt.indexes, *new})
+        excerpt.focus += [passage.lines[-1]] if passage else []
+        self.excerpts[text], self.room = excerpt, self.room - cost
+        added = "\n".join(text.lines[index][:_LONGEST_LINE] for index in new)
+        self._names |= set() if text.is_prose else set(NAME.findall(added))
+        for word in words_in(f"{text.path}\n{added}"):
+            self._lacking.pop(word, None)
+
+    def add_passage(self, passage: Passage, budget: int) -> None:
+        if self._query.wants_change and passage.definition and passage.definition.is_function:
+            budget = budget * 8 // 5  # half a function can be neither judged nor rewritten
+        self.add(passage.text, _fitted(passage, self._query, min(budget, self.room - 12)), passage)
+
+    def add_constants(self, passages: Sequence[Passage]) -> None:
+        """The one line that gives a value to a name in the shown code costs little, and is often the answer."""
+        found: dict[str, tuple[Text, int]] = {}
+        for passage in passages if self._names else ():
+            for name, index in passage.keys.items() if role_of(passage.text.path) in ("source", "settings") else ():
+                line = passage.text.lines[index]
+                is_constant = name.isupper() or name != name.lower()  # a plain word may be any variable
+                if name in self._names and is_constant and _LITERAL.search(line):
+                    found.setdefault(name, (passage.text, index))
+        for text, index in list(found.values())[:_MOST_CONSTANTS]:
+            self.add(text, [index])
+
+    def news_in(self, passage: Passage) -> float:
+        """From 0 to 1: how telling the query's words are that only this would bring."""
+        rarest = max(self._query.rarity.values(), default=1)
+        brought = (self._lacking[word] for word in self._lacking.keys() & passage.words.keys())
+        return min(sum(rarity**2 for rarity in brought) / rarest**2, 1) if self.excerpts else 0
+
+    def uses(self, passage: Passage) -> bool:
+        return (
+            not self._query.wants_change and passage.definition is not None and passage.definition.name in self._names
+        )
+
+
+def _fits(text: Text, budget: int) -> bool:
+    return text.whole and len(text.lines) < budget and _cost(text, range(len(text.lines))) <= budget
+
+
+def _fitted(passage: Passage, query: Query, budget: int) -> list[int]:
+    """Long comments shrink to what matches. If that is not enough, the lines far from the best match go."""
+    text, weights = passage.text, line_weights(passage, query.rarity)
+    weights |= {line: 1e3 for path, line in query.frames if path == text.path and line in passage.lines}
+    kept = list(passage.lines)
+    for comment in text.outline.comments:
+        if len(comment) > _SHORT_COMMENT and comment.start in passage.lines and len(comment) < len(kept):
+            worded = [index for index in comment if passage.words_by_line.get(index)]
+            telling = [] if query.wants_change else sorted(worded, key=lambda index: -weights[index])[:2]
+            stay = {comment[0], comment[-1], *worded[:1], *(index for index in telling if weights[index])}
+            kept = [index for index in kept if index not in comment or index in stay]
+    fixed = [*passage.headings, *([passage.definition.signature] if passage.definition else [])]
+    if _cost(text, {*fixed, *kept}) <= budget:
+        return [*fixed, *kept]
+
+    def pull(index: int) -> float:
+        return sum(
+            weights[other] * (0.5 if other in text.comment_lines else 1) / (1 + abs(other - index)) for other in kept
+        )
+
+    best, shown = max(kept, key=pull), list(fixed)
+    for index in sorted(kept, key=lambda index: abs(kept.index(index) - kept.index(best) - 0.4)):
+        if _cost(text, {*shown, index}) > budget:
+            break
+        shown.append(index)
+    return shown if best in shown else []
+
+
+def _cost(text: Text, indexes: Iterable[int]) -> int:
+    return sum(estimate("\n" + text.lines[index][:_LONGEST_LINE]) for index in indexes)

@@ -1,0 +1,187 @@
+"""Passages in the order of how much they matter: a weighted sum of a few signs, each between 0 and about 1."""
+
+import math
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from .encoder import Encoder
+from .passages import Passage
+from .roles import role_of, roles_asked_for
+from .words import NAME, as_prose, telling_words, words_in
+
+# Fitted by `benchmarks/finding.py --fit`: with the encoder, and without it.
+WEIGHTS: dict[str, tuple[float, float]] = {
+    "asked_for": (1.7, 1.9),
+    "class": (1.6, 1.9),
+    "code": (1.5, 1.3),
+    "data": (-2.4, -2.6),
+    "docs": (1.0, 1.1),
+    "file_name": (1.0, 2.0),
+    "file_words": (0.5, 0.6),
+    "frame": (3.0, 3.0),
+    "generated": (-2.1, -2.2),
+    "history": (-0.2, 0.2),
+    "very_key": (1.5, 1.5),
+    "key": (0.3, 0.6),
+    "line": (1.8, 2.2),
+    "meaning": (9.4, 0.0),
+    "name": (0.7, 1.3),
+    "named": (2.0, 2.0),
+    "phrase": (0.4, 0.6),
+    "prose_to_change": (-1.4, -1.7),
+    "quotation": (2.3, 2.1),
+    "settings": (2.3, 2.1),
+    "size": (2.4, 1.5),
+    "source": (2.1, 2.2),
+    "tests": (-2.4, -2.7),
+    "used_by_best": (0.5, 0.8),
+    "very_name": (2.0, 2.5),
+    "words": (1.3, 2.6),
+}
+_MOST_ENCODED = 300  # passages in one search; the cache keeps them for the next
+_QUOTATION = re.compile(r"""(?<!\w)["'`“„«]([^"'`“”„«»\n]{3,200})["'`”“»](?!\w)""")
+_LOOKS_LIKE_CODE = re.compile(r"\b(?:\w*(?:_|[a-z][A-Z])\w*|[A-Z]{3,}\b|\w+(?=\())|(?<=\w\.)[A-Za-z]\w+|(?<=`)\w+")
+
+
+@dataclass
+class Query:
+    text: str
+    wants_change: bool = False
+    named: Sequence[str] = ()  # files
+    frames: Sequence[tuple[str, int]] = ()  # lines that were pointed at, the likeliest first
+    near: Sequence[str] = ()  # files that a failing test imports
+    only_source: bool = False
+    about_rows: bool = False
+    rarity: dict[str, float] = field(default_factory=dict)  # of each of its words, among the passages
+
+
+def rank(query: Query, passages: Sequence[Passage], encoder: Encoder | None) -> list[tuple[float, Passage]]:
+    return weighed(passages, signs_of(query, passages, encoder), with_meaning=encoder is not None)
+
+
+def weighed(
+    passages: Sequence[Passage], signs: Sequence[dict[str, float]], *, with_meaning: bool
+) -> list[tuple[float, Passage]]:
+    weights = {name: pair[not with_meaning] for name, pair in WEIGHTS.items()}
+    scores = (sum(weights.get(name, 0) * value for name, value in row.items()) for row in signs)
+    return sorted(zip(scores, passages, strict=True), key=lambda pair: -pair[0])
+
+
+def signs_of(query: Query, passages: Sequence[Passage], encoder: Encoder | None) -> list[dict[str, float]]:
+    wanted = dict.fromkeys(telling_words(query.text))
+    holders = Counter(word for passage in passages for word in wanted.keys() & passage.words.keys())
+    query.rarity = rarity = {w: math.log(1 + (len(passages) - n + 0.5) / (n + 0.5)) for w, n in holders.items()}
+    matches = _scaled(_bm25(rarity, passages))
+    meanings = _meanings(query, passages, matches, encoder)
+    lines = _scaled([max(line_weights(p, rarity).values(), default=0) for p in passages])
+    code = _scaled([_code_match(passage, rarity) for passage in passages])
+    best_in_file: dict[str, float] = {}
+    for passage, match in zip(passages, matches, strict=True):
+        best_in_file[passage.text.path] = max(match, best_in_file.get(passage.text.path, 0))
+    names, code_names = set(NAME.findall(query.text)), set(_LOOKS_LIKE_CODE.findall(query.text))
+    quotations, asked = [q.lower() for q in _QUOTATION.findall(query.text)[:10]], roles_asked_for(query.text)
+    asked |= {"data"} if query.about_rows else set()
+    pairs = {pair for pair in pairwise(words_in(query.text)) if wanted.keys() >= set(pair)}
+    used = _names_in_the_best(passages, [match + 2 * meaning for match, meaning in zip(matches, meanings, strict=True)])
+    rarest = max(rarity.values(), default=1)
+
+    def share_of(name: str) -> float:
+        """How fully the query spells the name out, and how telling its words are."""
+        words = words_in(name)
+        parts = words[:-1] or words
+        held = [rarity.get(word, rarest) for word in parts if word in wanted]
+        return len(held) / len(parts) * min(sum(held) / rarest, 1) if held else 0
+
+    def signs(passage: Passage) -> dict[str, float]:
+        path, defined = passage.text.path, passage.definition
+        owner = defined or passage.text.function_at(passage.lines[-1])
+        role, stem = role_of(path), os.path.splitext(os.path.basename(path))[0]
+        frame = next((i for i, (at, line) in enumerate(query.frames) if at == path and line in passage.lines), None)
+        return {
+            "name": share_of(owner.name) if owner else 0,
+            "very_name": bool(owner and owner.name in names)
+            * (1 if owner and _is_a_name(owner.name, code_names) else 0.4),
+            "class": share_of(owner.parent.name) if owner and owner.parent else 0,
+            "very_key": any(key.strip("_") in names for key in passage.keys),
+            "key": max(map(share_of, passage.keys), default=0),
+            "quotation": any(quotation in passage.content.lower() for quotation in quotations),
+            "file_name": share_of(stem),
+            "file_words": best_in_file[path],
+            "named": path in query.named or path in query.near,
+            "frame": 0 if frame is None else 1 / (1 + frame / 3),
+            "size": min(math.log1p(len(passage.content)) / 8, 1),
+            "phrase": min(len(pairs & passage.pairs), 3) / 3,
+            "used_by_best": max(used.get(name, 0) for name in (*passage.keys, defined.name if defined else "")),
+            "asked_for" if role in asked else role: 1,
+            "prose_to_change": query.wants_change and passage.text.is_prose and role not in asked,
+        }
+
+    return [
+        {"words": match, "meaning": meaning, "line": line, "code": in_code, **signs(passage)}
+        for passage, match, meaning, line, in_code in zip(passages, matches, meanings, lines, code, strict=True)
+    ]
+
+
+def line_weights(passage: Passage, rarity: dict[str, float]) -> dict[int, float]:
+    """How much of the query each of the passage's lines holds."""
+    return {index: sum(rarity[w] for w in rarity.keys() & words) for index, words in passage.words_by_line.items()}
+
+
+def _names_in_the_best(passages: Sequence[Passage], scores: list[float]) -> dict[str, float]:
+    """The answer often lies one step further: in a constant or a function that a good match uses."""
+    best = sorted(zip(scores, passages, strict=True), key=lambda pair: -pair[0])[:4]
+    used: dict[str, float] = {}
+    for place, (_, passage) in reversed(list(enumerate(best))):
+        own = {
+            *passage.keys,
+            *(d.name for d in passage.text.outline.definitions if d.signature in passage.words_by_line),
+        }
+        used |= dict.fromkeys(set(_LOOKS_LIKE_CODE.findall(passage.content)) - own, 1 / (1 + place / 2))
+    return used
+
+
+def _is_a_name(word: str, code_names: set[str]) -> bool:
+    """As opposed to an ordinary word that a function happens to be called."""
+    return word in code_names or word != word.lower()
+
+
+def _code_match(passage: Passage, rarity: dict[str, float]) -> float:
+    lines = (words for index, words in passage.words_by_line.items() if index not in passage.text.comment_lines)
+    return sum(rarity[word] for word in rarity.keys() & set().union(*lines))
+
+
+def _bm25(rarity: dict[str, float], passages: Sequence[Passage]) -> list[float]:
+    lengths = [passage.words.total() for passage in passages]
+    usual = sum(lengths) / max(len(lengths), 1) or 1
+    return [
+        sum(rarity[w] * p.words[w] / (p.words[w] + 0.5 + 0.5 * length / usual) for w in rarity.keys() & p.words.keys())
+        for p, length in zip(passages, lengths, strict=True)
+    ]
+
+
+def _meanings(query: Query, passages: Sequence[Passage], matches: list[float], encoder: Encoder | None) -> list[float]:
+    """Only the likeliest passages are encoded. The others count as unrelated."""
+    meanings = [0.0] * len(passages)
+    if encoder is None or not passages:
+        return meanings
+    lead = {"source": 0.25, "settings": 0.15, "data": 0.1, "docs": 0.05}
+    order = sorted(range(len(passages)), key=lambda i: -matches[i] - lead.get(role_of(passages[i].text.path), 0))
+    chosen = order[:_MOST_ENCODED]
+    cosines = encoder.likeness(query.text[:1000], [_gist(passages[index]) for index in chosen])
+    for index, cosine in zip(chosen, cosines, strict=True):
+        meanings[index] = max(cosine, 0)
+    return meanings
+
+
+def _gist(passage: Passage) -> str:
+    name = passage.definition.name if passage.definition else ""
+    return as_prose(f"{os.path.splitext(os.path.basename(passage.text.path))[0]} {name} {passage.content[:800]}")
+
+
+def _scaled(values: list[float]) -> list[float]:
+    most = max(values, default=0) or 1
+    return [value / most for value in values]

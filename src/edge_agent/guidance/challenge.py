@@ -1,0 +1,78 @@
+"""An ending that can be trusted: an answer has sources, and the account of changes is the runtime's own."""
+
+import re
+
+from ..events import Change
+from .check_changes import is_change_missing
+from .example import FINISHED
+from .hook import Ending, Hook
+from .support import sources_of, unseen_values
+
+_SHORT_CHARS = 300  # an explanation may bring an example of its own
+_CHECKED = {
+    None: "The change was not checked.",
+    "passed": "The check passes.",
+    "no_worse": "The check fails, but only where it failed before.",
+    "failed": "The check fails.",
+}
+
+
+class Challenge(Hook):
+    _challenged = False
+
+    def object_to(self, answer: str) -> str | None:
+        """Only once: a count is in no file, and a change may prove needless."""
+        run, doubt = self.run, None
+        if self._challenged or run.answer_type or run.was_declined or run.findings.withheld:
+            return None
+        if run.can_write and is_change_missing(run):
+            doubt = "No file has been changed yet. Make the change, or say why it cannot be made."
+        elif self._is_an_answer and len(answer) < _SHORT_CHARS and (unseen := unseen_values(answer, self._evidence)):
+            doubt = f"Nothing that you have seen holds {unseen[0]}. Look it up, or say that you found nothing."
+        self._challenged = doubt is not None
+        return doubt
+
+    def conclude(self, ending: Ending) -> None:
+        run, said = self.run, ending.answer
+        if ending.changed:
+            refused = any(act.result.failed and run.changes_files(act.call) for act in run.acts)
+            own = f"{' '.join(dict.fromkeys(map(_told, run.changes)))} {_CHECKED[ending.check]}"
+            own = f"Not done. {own}" if ending.change_missing or ending.check == "failed" else own
+            is_idle = said == FINISHED or refused or own.startswith("Not done")
+            ending.answer = own if is_idle else f"{own}\nThe model said: {said}"
+        elif ending.check == "failed":
+            ending.answer = "No file was changed: no try passed the check."
+        elif ending.change_missing:
+            why = "".join(f" {why}" for why in run.findings.withheld.values())
+            ending.answer = f"No file was changed.{why or f' The model said: {said}'}"
+        elif self._is_an_answer and not run.answer_type:
+            self._judge_support(ending)
+
+    def _judge_support(self, ending: Ending) -> None:
+        ending.sources = sources_of(ending.answer, self.run)
+        unseen = unseen_values(ending.answer, self._evidence)
+        if unseen:
+            ending.warnings.append(f"Not found in anything that was read: {', '.join(unseen[:5])}.")
+        has_other_ground = self.run.acts or self.run.job.context or self.run.job.history or self.run.findings.surveys
+        opening = re.split(r"(?<=[.!:])\s", ending.answer)[0]  # where the claim is, and no example yet
+        groundless = not (ending.sources or has_other_ground) and len(ending.answer.split()) > 3
+        if groundless or len(unseen) > len(ending.answer) // _SHORT_CHARS or any(v in opening for v in unseen):
+            ending.unsupported, ending.sources = True, []
+            ending.answer = f"Nothing that was read supports this answer. The model said: {ending.answer}"
+
+    @property
+    def _is_an_answer(self) -> bool:
+        return not self.run.changed and not (self.run.guess.wants_change and self.run.guess.is_sure)
+
+    @property
+    def _evidence(self) -> str:
+        run = self.run
+        given = [run.task, run.policy.text, run.job.context or "", run.job.material, *map("\n".join, run.job.history)]
+        seen = [*(look.text for look in run.findings.looks()), *(act.result.text for act in run.acts)]
+        return "\n".join([*given, *seen, *run.findings.paths[:5000]])
+
+
+def _told(change: Change) -> str:
+    if change.moved_from:
+        return f"Moved {change.moved_from} to {change.path}."
+    return f"{'Created' if change.created else 'Deleted' if change.deleted else 'Changed'} {change.path}."

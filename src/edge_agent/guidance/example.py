@@ -1,0 +1,160 @@
+"""A worked example of the kind of task at hand, shown as real chat turns. Rules in prose do next to nothing."""
+
+from typing import Any, NamedTuple
+
+from ..common.messages import Message
+from ..events import Look
+from ..finding.excerpts import Excerpt
+from ..protocols.base import ToolCall
+from .findings import shown_as
+from .hook import Hook, Opening
+from .own_tools import fitting_tools
+from .redraft import ADD, CREATE, EDIT, REWRITE, block, function_starts, is_usable
+
+FINISHED = "Finished."
+
+
+class _Step(NamedTuple):
+    tool: str
+    args: dict[str, Any]
+    result: str
+    block: str = ""  # the same step in a form of `redraft`
+
+
+class _Worked(NamedTuple):
+    shown: str
+    task: str
+    steps: tuple[_Step, ...] = ()
+    answer: str = FINISHED
+
+
+def _edit(path: str, old: str, new: str, form: str = EDIT, code: str = "") -> _Step:
+    written = block(form, path, code) if code else block(form, path, old, new)
+    return _Step("edit_file", {"path": path, "old": old, "new": new}, f"Edited {path}.", written)
+
+
+def _call(tool: str, result: str, **args: str) -> _Step:
+    return _Step(tool, args, result)
+
+
+_SETTINGS = shown_as("oven.cfg", "[bread]\nheat = 220\nminutes = 35\n[cake]\nheat = 180")
+_AREA = "def area(w, h):\n    return w + h"
+_EDGE = "def edge(w, h):\n    return 2 * (w + h)"
+_FILES = "3 files:\noven.cfg\nold/rye.md\nwheat.md"
+_QUESTIONS = (
+    _Worked(_SETTINGS, "how hot do we bake loaves?", answer="Bread is baked at a heat of 220."),
+    _Worked(_SETTINGS, "Which setting turns on the steam?", answer="I found no setting for steam."),
+)
+_WORKED = {
+    "ask": _QUESTIONS,
+    "tour": (
+        _Worked(
+            "3 files:\noven.py: bake, cool\ntray.py: area\nREADME.md\n" + shown_as("README.md", "Plans a baking day."),
+            "show me around",
+            answer="It plans a day of baking. oven.py bakes and cools, and tray.py works out the area of trays.",
+        ),
+    ),
+    "table": (
+        _Worked(
+            "sales.csv:\nTable data (90 rows): day DATE, loaf VARCHAR, sold BIGINT\n2020-05-04 | rye | 12",
+            "how many rye loaves have we sold?",
+            (_call("query", "sum(sold)\n371", path="sales.csv", sql="SELECT SUM(sold) FROM data WHERE loaf = 'rye'"),),
+            "371 rye loaves.",
+        ),
+    ),
+    "set": (
+        _Worked(
+            _SETTINGS,
+            "loaves need 40 minutes, and cakes 175 degrees",
+            (_edit("oven.cfg", "minutes = 35", "minutes = 40"), _edit("oven.cfg", "heat = 180", "heat = 175")),
+        ),
+    ),
+    "fix": (
+        _Worked(
+            shown_as("tray.py", f"{_EDGE}\n\n{_AREA}"),
+            "a 2 by 3 tray comes out as 5, not 6",
+            (_edit("tray.py", "    return w + h", "    return w * h"),),
+        ),
+    ),
+    "rewrite": (
+        _Worked(
+            shown_as("tray.py", f"{_EDGE}\n\n{_AREA}"),
+            "a 2 by 3 tray comes out as 5, not 6",
+            (_edit("tray.py", "    return w + h", "    return w * h", REWRITE, _AREA.replace("+", "*")),),
+        ),
+    ),
+    "add": (
+        _Worked(
+            shown_as("tray.py", _EDGE),
+            "add a function for half the edge",
+            (
+                _edit(
+                    "tray.py",
+                    _EDGE,
+                    f"{_EDGE}\n\ndef half(w, h):\n    return w + h",
+                    ADD,
+                    "def half(w, h):\n    return w + h",
+                ),
+            ),
+        ),
+    ),
+    "create": (
+        _Worked(
+            _SETTINGS,
+            "put the heats in a new heats.txt",
+            (
+                _Step(
+                    "write_file",
+                    {"path": "heats.txt", "content": "bread 220\ncake 180\n"},
+                    "Created heats.txt.",
+                    block(CREATE, "heats.txt", "bread 220\ncake 180"),
+                ),
+            ),
+        ),
+    ),
+    "rename": (
+        _Worked("", "bk is cryptic, call it bake", (_call("rename", "Renamed bk in 2 files.", old="bk", new="bake"),)),
+    ),
+    "move": (
+        _Worked(
+            _FILES,
+            "the wheat recipe belongs in old",
+            (_call("move_file", "Moved.", path="wheat.md", to="old/wheat.md"),),
+        ),
+    ),
+    "delete": (_Worked(_FILES, "get rid of the rye recipe", (_call("delete_file", "Deleted.", path="old/rye.md"),)),),
+}
+
+
+def task_message(shown: str, task: str) -> Message:
+    """The task comes last, where a small model heeds it most."""
+    return {"role": "user", "content": f"{shown}\n\nTask: {task}" if shown else task}
+
+
+class Example(Hook):
+    def open(self, opening: Opening) -> list[Look]:
+        run, protocol = self.run, self.run.protocol
+        if run.answer_type or fitting_tools(run) or (run.job.material and not run.guess.wants_change):
+            return []
+        kind = "ask" if run.guess.kind == "table" and not run.findings.tables else run.guess.kind
+        if kind == "fix" and any(self._is_rewritable(excerpt) for excerpt in run.findings.passages[:1]):
+            kind = "rewrite"
+        opening.system.append("Keep a final answer short: the fact that was asked for, in the language of the task.")
+        offered = {spec.name for spec in run.specs}
+        unsure = (*_WORKED["set"], *_QUESTIONS)  # one of each, so that neither is favoured
+        for worked in _WORKED.get(kind, ()) if run.guess.is_sure else unsure:
+            if any(step.tool not in offered for step in worked.steps):
+                continue
+            opening.examples.append(task_message(worked.shown, worked.task))
+            for step in worked.steps:
+                call = ToolCall(step.tool, step.args, id=f"sample{len(opening.examples):03}")
+                in_block = step.block and run.on.redraft and is_usable(run)
+                said = {"role": "assistant", "content": step.block} if in_block else protocol.call_message([call])
+                opening.examples += [said, protocol.observation(call, step.result)]
+            opening.examples.append(protocol.answer_message(worked.answer))
+        return []
+
+    @staticmethod
+    def _is_rewritable(excerpt: Excerpt) -> bool:
+        best = excerpt.text.function_at(excerpt.focus[0]) if excerpt.focus else None
+        return best is not None and excerpt.text.lines[best.signature].startswith(tuple(function_starts(excerpt)))

@@ -1,0 +1,67 @@
+"""What a failed check's output says: which tests failed, the lines that matter, and where to look."""
+
+import os
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..common.token_count import clip
+from ..finding.finder import Finder
+from ..finding.ranking import Query
+from ..finding.roles import role_of
+from ..finding.words import NAME
+
+# How the common runners name a failed test: pytest, unittest, TAP, node and jest, go, cargo.
+_FAILED_TEST = re.compile(
+    r"^(?:(?:FAILED|ERROR) (\S+\.py\S*)|(?:FAIL|ERROR): (\w+ \([^)\n]*\))|\s*not ok \d+ (?:- )?([^#\n]+)"
+    r"|\s*[✖●] (?!failing tests)(.+?)(?: \([\d.]+ ?ms\))?$|\s*--- FAIL: (\S+)|test (\S+) \.\.\. FAILED)",
+    re.MULTILINE,
+)
+_TELLING = re.compile(
+    r"^(?:E|>) +\S|^\s*[\w.]*(?:Error|Exception|Interrupt)\b|^\s*(?:expected|actual|received|left|right|error):"
+    r"|\bpanicked\b|\berror(?:\[\w+\])?: |^\s*[+-] \S",
+    re.IGNORECASE,
+)
+_SUMMARY_TOKENS = 110
+_TEST_LINES = 14
+
+
+@dataclass(frozen=True)
+class Failure:
+    output: str
+    limit: str = ""  # the one at which it was stopped
+
+    @cached_property
+    def tests(self) -> frozenset[str]:
+        """Empty where we cannot tell them apart."""
+        return frozenset(() if self.limit else ("".join(names).strip() for names in _FAILED_TEST.findall(self.output)))
+
+    @cached_property
+    def summary(self) -> str:
+        lines = [line[:200] for line in self.output.splitlines() if re.search(r"\w.*[^\s:|-]\s*$", line[:200])]
+        telling = [" ".join(line.split()) for line in filter(_TELLING.search, lines)] or lines[-6:]
+        told = [f"It was stopped at its limit of {self.limit}. It may loop for ever."] if self.limit else telling
+        names = [f"Failed: {', '.join(sorted(self.tests)[:3])}"] if self.tests else []
+        return clip("\n".join(dict.fromkeys([*names, *told])), _SUMMARY_TOKENS) or "It printed nothing."
+
+    def steer(self, query: Query, finder: Finder) -> Query:
+        """From the failing test to the code under test: by the frames, the names in the test, and its imports."""
+        frames = list(finder.query(self.output[:2000] + "\n" + self.output[-2000:]).frames)
+        in_tests = [frame for frame in frames if role_of(frame[0]) == "tests"]
+        words, near = [query.text, self.summary], []
+        for path, line in in_tests[:2]:
+            if text := finder.files.text(path):
+                function = text.function_at(line)
+                words += text.lines[max(function.lines.start if function else 0, line - _TEST_LINES) : line + 1]
+                imports = (x for x in text.lines[:60] if re.search(r"\b(?:import|require|use)\b", x))
+                names = set(NAME.findall("\n".join(imports)))
+                near += [p for p in finder.paths if os.path.splitext(os.path.basename(p))[0] in names]
+        near = [path for path in near if role_of(path) == "source"]
+        return Query(
+            "\n".join(words),
+            wants_change=True,
+            named=[path for path in query.named if role_of(path) != "tests"],
+            frames=[*query.frames, *(frame for frame in frames if frame not in in_tests)],
+            near=near,
+            only_source=bool(near),
+        )

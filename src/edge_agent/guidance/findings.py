@@ -1,0 +1,69 @@
+"""The parts of the workspace that the model has been shown."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from difflib import SequenceMatcher
+
+from ..events import Change, Look
+from ..finding.excerpts import Excerpt
+from .readable import Readable
+
+_MOST_LINES_ALIGNED = 20_000
+
+
+@dataclass
+class Findings:
+    paths: list[str] = field(default_factory=list)  # of the whole tree
+    named: list[str] = field(default_factory=list)  # files that the task names
+    passages: list[Excerpt] = field(default_factory=list)  # one for each file, the likeliest first
+    surveys: list[Look] = field(default_factory=list)  # a map of the files, a table's columns
+    raised_at: tuple[str, int] | None = None  # the innermost line of a traceback
+    tables: list[str] = field(default_factory=list)  # whose columns were shown
+    withheld: dict[str, str] = field(default_factory=dict)  # files that the task names and may not be read, and why
+
+    def looks(self) -> list[Look]:
+        steps = list(self.surveys)
+        for excerpt in self.passages:
+            lines = {} if excerpt.is_whole else {"start": excerpt.indexes[0] + 1, "end": excerpt.indexes[-1] + 1}
+            steps.append(Look(action="read_file", input={"path": excerpt.path, **lines}, text=excerpt.content))
+        return steps
+
+    def of(self, path: str) -> Excerpt | None:
+        return next((excerpt for excerpt in self.passages if excerpt.path == path), None)
+
+    def add(self, excerpts: Iterable[Excerpt]) -> None:
+        for excerpt in excerpts:
+            if known := self.of(excerpt.path):
+                known.indexes = sorted({*known.indexes, *excerpt.indexes})
+                known.focus = [*known.focus, *excerpt.focus]
+            else:
+                self.passages.append(excerpt)
+
+    def refresh(self, files: Readable, changes: Iterable[Change]) -> None:
+        """Follows the shown lines to where a change has moved them. The new lines count as shown."""
+        files.forget()
+        for change in changes:
+            if not (excerpt := self.of(change.moved_from or change.path)):
+                continue
+            text = files.text(change.path)
+            if text is None or len(text.lines) > _MOST_LINES_ALIGNED:
+                self.passages.remove(excerpt)
+                continue
+            blocks = SequenceMatcher(None, excerpt.text.lines, text.lines).get_matching_blocks()
+            moved = {old + step: new + step for old, new, size in blocks for step in range(size)}
+            written = set(range(len(text.lines))) - set(moved.values())
+            excerpt.indexes = sorted({*(moved[index] for index in excerpt.indexes if index in moved), *written})
+            excerpt.focus = [moved[index] for index in excerpt.focus if index in moved]
+            excerpt.text = text
+            if not excerpt.indexes:
+                self.passages.remove(excerpt)
+
+
+def first_line_of(change: Change) -> int:
+    hunk = re.search(r"^@@ \S+ \+(\d+).*\n((?: .*\n)*)", change.diff, re.MULTILINE)
+    return max(int(hunk[1]) - 1, 0) + hunk[2].count("\n") if hunk else 0
+
+
+def shown_as(path: str, content: str) -> str:
+    return f"{path}:\n```\n{content}\n```"

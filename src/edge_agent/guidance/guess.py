@@ -1,0 +1,115 @@
+"""What kind of task is it? A linear classifier guesses, since a small model that is asked gets it wrong.
+
+`benchmarks/train_guess.py` trains and measures it.
+"""
+
+import math
+import re
+import zlib
+from dataclasses import dataclass
+from functools import cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+QUESTIONS = ("ask", "tour", "table")
+CHANGES = ("set", "fix", "add", "rename", "create", "move", "delete")
+KINDS = QUESTIONS + CHANGES
+WEIGHTS_FILE = Path(__file__).with_name("guess.npz")
+BUCKETS = 1 << 17
+SCALE = 8  # the weights are stored as whole eighths
+SURE = 0.8
+
+_MOST_SENTENCES = 6
+_FAILING_TESTS_LEAD = 2  # in log odds, where the user's check fails and the task speaks of tests
+_END_CHARS = 400  # a request stands before or after what is pasted with it
+
+
+@dataclass(frozen=True)
+class Guess:
+    odds: dict[str, float]  # of each kind
+    mode: str = "auto"  # the user's word, which is a fact
+
+    @property
+    def wants_change(self) -> bool:
+        return self.mode == "change" or (self.mode == "auto" and self._share(CHANGES) > 0.5)
+
+    @property
+    def confidence(self) -> float:
+        """That it is a change, or that it is none."""
+        return self._share(self._side) if self.mode == "auto" else 1.0
+
+    @property
+    def is_sure(self) -> bool:
+        return self.confidence >= SURE
+
+    @property
+    def kind(self) -> str:
+        return max(self._side, key=self.odds.__getitem__)
+
+    def may_be(self, kind: str) -> bool:
+        return kind in self._side and self.odds[kind] >= 0.15 * self._share(self._side)
+
+    @property
+    def _side(self) -> tuple[str, ...]:
+        return CHANGES if self.wants_change else QUESTIONS
+
+    def _share(self, kinds: tuple[str, ...]) -> float:
+        return sum(self.odds[kind] for kind in kinds)
+
+
+def guess(task: str, mode: str = "auto", *, tests_fail: bool = False) -> Guess:
+    """The kind is also asked of each sentence, since a long lead-in makes any request look like a bug report."""
+    sentences = re.split(r"(?<=[.?!:])\s+", task.strip(), maxsplit=_MOST_SENTENCES)
+    whole = _odds(task, _FAILING_TESTS_LEAD * (tests_fail and "test" in task.lower()))
+    parts = [_odds(sentence) for sentence in sentences] if 1 < len(sentences) <= _MOST_SENTENCES else [whole]
+    odds: dict[str, float] = {}
+    for side in (QUESTIONS, CHANGES):
+        votes = {kind: whole[kind] + max(part[kind] for part in parts) for kind in side}
+        odds |= {kind: votes[kind] / sum(votes.values()) * sum(whole[k] for k in side) for kind in side}
+    return Guess(odds, mode)
+
+
+def _odds(text: str, lead: float = 0) -> dict[str, float]:
+    import numpy as np
+
+    rarity, side, kinds = _weights()
+    buckets, values = features(text, rarity)
+    change = 1 / (1 + math.exp(-float(values @ side[buckets]) - lead))
+    odds = dict(zip(KINDS, np.exp(values @ kinds[buckets]).tolist(), strict=True))
+    sides = ((QUESTIONS, 1 - change), (CHANGES, change))
+    return {kind: share * odds[kind] / sum(odds[k] for k in side) for side, share in sides for kind in side}
+
+
+def features(task: str, rarity: Any) -> tuple[list[int], Any]:
+    """The buckets that the task's pieces fall in, with how much each counts. Bucket 0 is a constant."""
+    import numpy as np
+
+    groups = pieces_of(task)
+    values = [rarity[group].astype(float) for group in groups]
+    scaled = [weight * v / (np.linalg.norm(v) or 1) for v, weight in zip(values, (1, 1, 0.5), strict=True)]
+    return [0, *(bucket for group in groups for bucket in group)], np.concatenate([[1.0], *scaled])
+
+
+def pieces_of(task: str) -> list[list[int]]:
+    """Hashed: words and pairs of words, runs of letters, and the words that open a clause."""
+    task = task.strip()
+    if len(task) > 2 * _END_CHARS:
+        task = f"{task[:_END_CHARS]}\n{task[-_END_CHARS:]}"
+    text = re.sub(r"\d+", "0", task.lower())
+    words = ["^", *re.findall(r"[^\W\u3040-\u9fff]+|\S", text), "$"]
+    openings = [f"^{word}" for word in re.findall(r"(?:^|[.?!,:;]\s|\n| and )\s*(\w{1,30})", text)]
+    groups = (
+        [*words, *map("|".join, pairwise(words))],
+        [f"~{f' {word} '[at : at + n]}" for word in words for n in (3, 4, 5) for at in range(len(word) + 3 - n)],
+        [*openings, *(f"<{word}" for word in words[1:3]), f"{words[-2]}$"],
+    )
+    return [sorted({1 + zlib.crc32(p.encode(errors="replace")) % (BUCKETS - 1) for p in group}) for group in groups]
+
+
+@cache
+def _weights() -> tuple[Any, Any, Any]:
+    import numpy as np
+
+    with np.load(WEIGHTS_FILE) as stored:
+        return stored["rarity"] / SCALE, stored["side"] / SCALE, stored["kinds"] / np.float32(SCALE)

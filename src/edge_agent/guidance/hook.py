@@ -1,0 +1,80 @@
+"""The points of the loop's cycle at which a hook may act. Each does nothing until a hook overrides it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..common.messages import Message, Reply
+from ..common.schemas import Schema
+from ..events import Look, Source, Verdict
+from ..protocols.base import ToolCall
+from ..tools.writing import Write
+from .gbnf import Sequence
+from .state import Act, RunState
+
+
+@dataclass
+class Opening:
+    """The prompt up to the first step."""
+
+    system: list[str]
+    examples: list[Message] = field(default_factory=list)
+    shown: list[str] = field(default_factory=list)  # before the task
+
+
+@dataclass
+class Menu:
+    """The steps that the model may take next, where the server can hold it to them."""
+
+    calls: dict[str, Schema]
+    blocks: dict[str, Sequence] = field(default_factory=dict)  # the forms of `redraft`
+    answer_start: str = ""  # the only way in which an answer may open
+
+
+@dataclass
+class Ending:
+    """The fields of the `Final` event that say how the run ended."""
+
+    answer: str
+    exhausted: bool
+    changed: list[str]
+    change_missing: bool = False
+    unsupported: bool = False
+    check: Verdict | None = None
+    sources: list[Source] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    value: Any = None
+
+
+class Hook:
+    def __init__(self, run: RunState) -> None:
+        self.run = run
+
+    def open(self, opening: Opening) -> Iterable[Look]:
+        """Adds to the prompt, and yields the steps that it took by itself."""
+        return ()
+
+    def narrow(self, menu: Menu) -> None:
+        """Changes the next step's menu."""
+
+    def is_runaway(self, text: str) -> bool:
+        """Whether to cut off the reply that is being written."""
+        return False
+
+    def read(self, reply: Reply) -> ToolCall | None:
+        """The call in a reply that is in a form of the hook's own."""
+        return None
+
+    def object_to(self, answer: str) -> str | None:
+        """Why an answer cannot stand, in words for the model."""
+        return None
+
+    def vet(self, call: ToolCall, write: Write) -> None:
+        """Refuses a write by raising `ToolError`."""
+
+    def observe(self, act: Act) -> str | None:
+        """Takes note of a result. What it returns is added to the observation."""
+        return None
+
+    def conclude(self, ending: Ending) -> None:
+        """Adds what the user must know."""

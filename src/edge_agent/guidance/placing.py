@@ -1,0 +1,176 @@
+"""Where a model's lines go in a file, and how far they are indented."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+
+from ..finding.excerpts import Excerpt
+from ..finding.passages import Text
+from ..finding.syntax import Definition, error_count, is_code
+
+_WRAPPERS = (("", ""), ("class A {\n", "\n}"))  # in some languages a method parses only inside a class
+
+
+@dataclass(frozen=True)
+class Edit:
+    span: range
+    lines: list[str]
+
+    def applied_to(self, lines: list[str]) -> list[str]:
+        return [*lines[: self.span.start], *self.lines, *lines[self.span.stop :]]
+
+    def as_arguments(self, lines: list[str]) -> dict[str, str]:
+        """`old` and `new`, with as many neighbouring lines as make `old` unique."""
+        start, stop, whole = self.span.start, self.span.stop, "\n".join(lines)
+        if not (self.lines and self.span):
+            start, stop = (start - 1, stop) if start else (start, stop + 1)
+        while not (old := "\n".join(lines[start:stop])).strip() or whole.find(old) != whole.rfind(old):
+            if stop - start >= len(lines):
+                break
+            start, stop = max(start - 1, 0), min(stop + 1, len(lines))
+        return {
+            "old": old,
+            "new": "\n".join([*lines[start : self.span.start], *self.lines, *lines[self.span.stop : stop]]),
+        }
+
+
+def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
+    """None unless the old lines stand at one place of what was shown."""
+    text, wanted = excerpt.text, [line.strip() for line in old if line.strip()]
+    shown = [index for index in excerpt.indexes if text.lines[index].strip()]
+    stripped = [text.lines[index].strip() for index in shown]
+    places = [at for at in range(len(shown)) if wanted and stripped[at : at + len(wanted)] == wanted]
+    if len(places) != 1:
+        return None
+    matched = shown[places[0] : places[0] + len(wanted)]
+    span = range(matched[0], matched[-1] + 1)
+    hidden = {index for index in span if index not in matched and text.lines[index].strip()}
+    if hidden - text.comment_lines:
+        return None
+    deliberate = new and _indent(old[0]) == _indent(text.lines[span.start]) and _indent(new[0])
+    ways = [new] * bool(deliberate or not new) + list(_indented(new, _indent(text.lines[span.start])))
+    edits = [Edit(_widened(text, span, lines), lines) for lines in ways] + [Edit(span, lines) for lines in ways]
+    if hidden:
+        edits = [Edit(edit.span, _with_comments(text, edit.span, edit.lines)) for edit in edits]
+    owner = text.function_at(span.start)
+    written = {function.name for function, _ in _functions(text.path, new)}
+    if (owner and owner.name in written and (span.start > owner.signature or span.stop < owner.lines.stop)) or (
+        written and not _is_sound(text, edits[0])
+    ):
+        edits[:0] = filter(None, [with_functions(excerpt, new)])
+    return next((edit for edit in edits if _is_sound(text, edit)), edits[0])
+
+
+def with_functions(excerpt: Excerpt, code: list[str]) -> Edit | None:
+    """A function replaces its namesake, or else goes after the one that was found. None if the code holds none."""
+    text = Text(excerpt.path, excerpt.text.lines)
+    for function, lines in _functions(text.path, code):
+        near = next((f for f in map(excerpt.text.function_at, [*excerpt.focus, *excerpt.indexes]) if f), None)
+        namesakes = [d for d in text.outline.definitions if d.is_function and d.name == function.name]
+        if namesakes:
+            seen = [d for d in namesakes if d.signature in excerpt.indexes]
+            old = max(seen or namesakes, key=lambda d: (any(index in d.lines for index in excerpt.focus), len(d.lines)))
+            span = range(old.signature, old.lines.stop)
+            body = next(_indented(lines[function.signature - function.lines.start :], _indent(text.lines[span.start])))
+            edit = Edit(span, _with_comments(text, span, body))
+        else:
+            edit = _after(text, near, lines, function.signature - function.lines.start)
+        text = Text(text.path, edit.applied_to(text.lines))
+    return _difference(excerpt.text.lines, text.lines) if text.lines is not excerpt.text.lines else None
+
+
+def _after(text: Text, near: Definition | None, lines: list[str], signature: int) -> Edit:
+    is_method = "self" in lines[signature] or not text.path.endswith(".py")
+    while near and near.parent and (near.parent.is_function or not is_method):
+        near = near.parent
+    near = near or next((d for d in reversed(text.outline.definitions) if not d.parent), None)
+    stop = near.lines.stop if near else len(text.lines)
+    indent = _indent(text.lines[near.signature]) if near else ""
+    gap = [""] * (2 if text.path.endswith(".py") and not indent else 1)
+    edits = [Edit(range(stop, stop), gap + next(_indented(lines, indent)))]
+    while near and (near := near.parent):  # a plain function cannot stand among methods
+        edits.append(Edit(range(near.lines.stop, near.lines.stop), gap + next(_indented(lines, ""))))
+    return next((edit for edit in edits if _is_sound(text, edit)), edits[0])
+
+
+def _functions(path: str, code: list[str]) -> list[tuple[Definition, list[str]]]:
+    """The outermost functions of a piece of code, each with its lines; none if it holds other code too."""
+    for lines in _indented(code, "") if is_code(path) else ():
+        for before, after in _WRAPPERS:
+            source = before + "\n".join(lines) + after
+            piece = Text(path, source.split("\n"))
+            found = [d for d in piece.outline.definitions if d.is_function and not (d.parent and d.parent.is_function)]
+            inside = {index for d in found for index in d.lines} | piece.comment_lines
+            rest = [x for i, x in enumerate(piece.lines) if x.strip() and i not in inside]
+            if found and len(rest) == 2 * bool(before) and not error_count(path, source):
+                return [(d, piece.lines[d.lines.start : d.lines.stop]) for d in found]
+    return []
+
+
+def _indented(lines: list[str], indent: str) -> Iterator[list[str]]:
+    """The ways to move lines to a margin, the likeliest first. Models often leave out the first line's alone."""
+    if not lines:
+        return
+    first, rest = lines[0].lstrip(), "\n".join(lines[1:])
+    margin = min((_indent(line) for line in lines if line.strip()), key=len)
+    shifted = [indent + line.removeprefix(margin) if line.strip() else "" for line in lines]
+    least = min((len(_indent(line)) for line in lines[1:] if line.strip()), default=0)
+    if indent and not _indent(lines[0]) and least >= len(indent) + first.endswith(":"):
+        yield [indent + first, *lines[1:]]
+    if len(_indent(lines[0])) > len(margin):  # it starts inside a block, and leaves it
+        extra = len(_indent(lines[0])) - len(margin)
+        yield [indent[: max(len(indent) - extra, 0)] + line.removeprefix(margin) for line in lines]
+    yield shifted
+    if rest:
+        yield [indent + first, *textwrap.indent(textwrap.dedent(rest), indent).split("\n")]
+
+
+def _widened(text: Text, span: range, new: list[str]) -> range:
+    """Models copy the lines around a change into the new text alone, which would double them."""
+    lines, plain = [line.strip() for line in text.lines], [line.strip() for line in new]
+
+    def is_copy(part: list[str], neighbours: list[str], own: list[str]) -> bool:
+        return part == neighbours and part != own and any(c.isalnum() for c in "".join(part))
+
+    old, sizes = lines[span.start : span.stop], range(len(new) - 1, 0, -1)
+    after = next((n for n in sizes if is_copy(plain[-n:], lines[span.stop : span.stop + n], old[-n:])), 0)
+    before = next((n for n in sizes if is_copy(plain[:n], lines[max(span.start - n, 0) : span.start], old[:n])), 0)
+    return range(span.start - before, span.stop + after)
+
+
+def _with_comments(text: Text, span: range, new: list[str]) -> list[str]:
+    """The new code among the file's own comments and blank lines, which the model saw shortened or left out."""
+    draft = Text(text.path, textwrap.dedent("\n".join(new)).split("\n"))
+    own = {index for index in span if index in text.comment_lines or not text.lines[index].strip()}
+    had_comments = bool(own & text.comment_lines)
+    code = [line for i, line in enumerate(new) if line.strip() and not (had_comments and i in draft.comment_lines)]
+    kept = [index for index in span if index not in own]
+    notes: dict[int, list[str]] = {}  # by the number of code lines before them
+    for index in sorted(own):
+        notes.setdefault(sum(other < index for other in kept), []).append(text.lines[index])
+    merged: list[str] = []
+    for kind, start, stop, first, last in SequenceMatcher(None, [text.lines[i] for i in kept], code).get_opcodes():
+        for step in range(max(stop - start, last - first)):
+            if kind != "delete" and (start + step < stop or (kind == "insert" and start == 1)):
+                merged += notes.pop(start + step, [])
+            merged += code[first + step : min(first + step + 1, last)]
+        for gone in range(start, stop) if kind == "delete" and start == 1 else ():
+            merged += notes.pop(gone, [])  # a docstring outlives the line below it
+    return merged
+
+
+def _difference(old: list[str], new: list[str]) -> Edit:
+    most = min(len(old), len(new))
+    start = next((i for i in range(most) if old[i] != new[i]), most)
+    same = next((i for i in range(most - start) if old[-1 - i] != new[-1 - i]), most - start)
+    return Edit(range(start, len(old) - same), new[start : len(new) - same])
+
+
+def _is_sound(text: Text, edit: Edit) -> bool:
+    after = error_count(text.path, "\n".join(edit.applied_to(text.lines)))
+    return not after or after <= error_count(text.path, "\n".join(text.lines))
+
+
+def _indent(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]

@@ -1,0 +1,128 @@
+"""All that is known of one run. The loop makes it, and every hook reads it."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from ..backends.base import Backend
+from ..common.keys import redact
+from ..common.token_count import estimate
+from ..errors import ToolError, UsageError
+from ..events import Change
+from ..finding.encoder import FILES, REPOSITORY, Encoder
+from ..finding.finder import Finder
+from ..protocols.base import Protocol, ToolCall
+from ..protocols.policy import Policy
+from ..protocols.text import TextProtocol
+from ..protocols.typed_answer import AnswerType
+from ..tools import Tools
+from ..tools.results import Result
+from ..tools.spec import ToolSpec
+from .context_budget import Transcript
+from .failures import Failure
+from .findings import Findings
+from .guess import Guess, guess
+from .job import Job
+from .readable import Readable
+from .switches import Guidance
+
+
+class Act(NamedTuple):
+    call: ToolCall
+    result: Result
+
+
+@dataclass
+class RunState:
+    job: Job
+    brain: Backend
+    protocol: Protocol
+    tools: Tools
+    policy: Policy
+    on: Guidance
+    window: int | None = None
+
+    acts: list[Act] = field(default_factory=list)  # since the files were last put back
+    replies: int = 0  # likewise
+    tries: int = 0  # that failed the check, and were taken back
+    tried: list[tuple[str, int]] = field(default_factory=list)  # the lines at which those began
+    findings: Findings = field(default_factory=Findings)  # what the model has been shown
+    failure: Failure | None = None  # of the check, before any change
+    steps_left: int = 0  # after the current one
+    stuck: str = ""  # why further steps are pointless
+    notices: list[str] = field(default_factory=list)  # about downloads
+
+    def __post_init__(self) -> None:
+        self.task = redact(self.job.task.strip())
+        self.window = self.window or self.brain.capabilities.window
+        self.answer_type = None if self.job.output is None else AnswerType(self.job.output)
+        self.tools = self.tools._with(read_only=True) if self.job.mode == "ask" else self.tools
+        self.workspace = self.tools._workspace
+        self.files = Readable(self.workspace)
+        self.named = [self._named(path) for path in self.job.files]
+
+    @property
+    def specs(self) -> list[ToolSpec]:
+        return self.tools.specs
+
+    @cached_property
+    def transcript(self) -> Transcript:
+        overhead = estimate(json.dumps(self.protocol.request([], self.specs, closing=False).tools))
+        return Transcript(self.window, enabled=self.on.context_budget, overhead=overhead)
+
+    @cached_property
+    def encoder(self) -> Encoder | None:
+        """Only beside one of our own back ends: a bare callable downloads nothing."""
+        if self.brain.kind == Backend.kind or not self.on.first_look:
+            return None
+        from ..backends.models.small_files import folder_with
+
+        folder = folder_with(REPOSITORY, FILES, self.notices.append)
+        return Encoder.loaded(folder) if folder else None
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.files, lambda: self.encoder)
+
+    @cached_property
+    def guess(self) -> Guess:
+        return guess(self.task, self.job.mode, tests_fail=self.failure is not None)
+
+    @property
+    def constraint(self) -> str | None:
+        """How the server is made to keep to a step's menu."""
+        constrained = self.on.grammar and isinstance(self.protocol, TextProtocol)
+        return self.brain.capabilities.constraint if constrained else None
+
+    @property
+    def can_write(self) -> bool:
+        return any(spec.changes_only_files for spec in self.specs)
+
+    @property
+    def changes(self) -> list[Change]:
+        return [change for act in self.acts for change in act.result.changes]
+
+    @property
+    def changed(self) -> list[str]:
+        return list(dict.fromkeys(change.path for change in self.changes))
+
+    @property
+    def was_declined(self) -> bool:
+        return any(act.result.declined for act in self.acts)
+
+    def spec(self, call: ToolCall) -> ToolSpec | None:
+        return next((spec for spec in self.specs if spec.name == call.name), None)
+
+    def changes_files(self, call: ToolCall) -> bool:
+        """Whether it calls one of our own tools that do."""
+        return bool((spec := self.spec(call)) and spec.changes_only_files)
+
+    def _named(self, path: str) -> str:
+        try:
+            real = self.workspace.existing(path)
+        except ToolError as error:
+            raise UsageError(f"Cannot look at that file: {error}") from None
+        if real.is_dir():
+            raise UsageError(f"{path!r} is a folder. Name a file in it.")
+        return self.workspace.relative(real)

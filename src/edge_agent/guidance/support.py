@@ -1,0 +1,73 @@
+"""Holding an answer against what the model was really shown."""
+
+import re
+from collections import Counter
+
+from ..events import Source
+from ..finding.words import telling_words, words_in
+from .state import RunState
+
+# Numbers, addresses, file names and identifiers: what a model makes up, and a reader cannot tell from the truth.
+_VALUE = re.compile(
+    r"[\w.+-]{1,64}@\w[\w.-]*\w|\b[\w/-]{2,200}\.[a-z]{2,5}\b(?!\()|(?<![\w.])\d+(?:[.:]\d+)*"
+    r"|\b[A-Za-z][A-Za-z0-9]*(?:_\w+|Error\b)|\b[a-z]{2,}[A-Z]\w+|\b[A-Z]{7,}\b",
+    re.ASCII,
+)
+_QUOTED = re.compile(r"(?<![\w`])`(\w[\w.-]{1,60})(?:\(\))?`(?![\w`])")
+_NOT_A_CLAIM = re.compile(r"^\s*\d+[.)] |\blines? \d+(?:(?:-| to | and )\d+)?|(?<=[a-z]):\d+\b", re.MULTILINE)
+_THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_MAX_CHECKED_CHARS = 5000
+_MOST_SOURCES = 3
+
+
+def unseen_values(answer: str, evidence: str) -> list[str]:
+    """The answer's values that stand nowhere in the evidence."""
+    claims = _THOUSANDS.sub("", _NOT_A_CLAIM.sub("", answer[:_MAX_CHECKED_CHARS]))
+    evidence = evidence.lower()
+    evidence += _THOUSANDS.sub("", evidence) + re.sub(r"(?<=\d)_(?=\d)", "", evidence)
+    values = dict.fromkeys([*_VALUE.findall(claims), *_QUOTED.findall(claims)])
+    return [value for value in values if not _holds(evidence, value.lower())]
+
+
+def sources_of(answer: str, run: RunState) -> list[Source]:
+    """The queries that were run, or else the shown lines that together hold most of the answer's words."""
+    calls = [act.call.args for act in run.acts if not act.result.failed and "sql" in act.call.args]
+    if calls:
+        return [Source(str(args.get("path")), query=str(args["sql"])) for args in calls[-_MOST_SOURCES:]]
+    lines = {(e, i): set(words_in(e.text.lines[i][:2000])) for e in run.findings.passages for i in e.indexes}
+    holders, asked = Counter(word for words in lines.values() for word in words), set(words_in(run.task[:4000]))
+    said = telling_words(_NOT_A_CLAIM.sub("", answer[:_MAX_CHECKED_CHARS]))
+    # What the answer only repeats of the task says less than what it adds.
+    weights = {w: (0.3 if w in asked else 3 if w.isdigit() else 1) / holders[w] ** 0.5 for w in said if holders[w]}
+    weights |= {
+        word: 0.1 / holders[word] for word in telling_words(run.task[:4000]) if holders[word] and word not in weights
+    }
+    sources: list[Source] = []
+    first = 0.0
+    while lines and len(sources) < _MOST_SOURCES:
+        gains = {
+            place: sum(weights.get(word, 0) for word in words) * (1.5 if place[0].path in answer else 1)
+            for place, words in lines.items()
+        }
+        excerpt, index = best = max(gains, key=gains.__getitem__)
+        if gains[best] <= max(first / 2, 0.9 * bool(first)):
+            break
+        first = first or gains[best]
+        sources.append(Source(excerpt.path, index + 1, excerpt.text.labels[index] if excerpt.text.labels else ""))
+        weights = {word: weight for word, weight in weights.items() if word not in lines[best]}
+    return sources
+
+
+def _holds(text: str, value: str) -> bool:
+    if not re.fullmatch(r"[\d.:]+", value):
+        return value in text or _holds_key_path(text, value)
+    plain = re.sub(r"\.0+$|(?<=\.\d)0+$", "", value)  # 1.50 is 1.5
+    return bool(re.search(rf"(?<!\d)0*(?:{re.escape(value)}|{re.escape(plain)})(?!\d)", text))
+
+
+def _holds_key_path(text: str, value: str) -> bool:
+    """`database.host` stands for a key inside a section, and `Job.run` for a method, though no file spells them so."""
+    *sections, key = value.split(".")
+    if not sections or not all(section in text for section in sections):
+        return False
+    return bool(re.search(rf"""(?<![\w.]){re.escape(key)}["']? *[:=(]|\.{re.escape(key)}(?:\(| =)""", text))

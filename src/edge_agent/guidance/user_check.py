@@ -1,0 +1,177 @@
+"""The user's own check. It is a fact, so it has no switch: it steers the search, and has the last word on a change."""
+
+import time
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+from ..common.keys import redact
+from ..common.token_count import clip
+from ..errors import ToolError, UsageError
+from ..events import Check, Event, Look, Verdict
+from ..finding.mentions import written_paths
+from ..finding.roles import role_of
+from ..finding.words import telling_words
+from ..protocols.base import ToolCall
+from ..tools import Tools
+from ..tools.command import run_command
+from ..tools.writing import Write, restore
+from .failures import Failure
+from .findings import first_line_of
+from .hook import Ending, Hook, Opening
+from .model_call import ms_since
+from .state import Act, RunState
+
+RESTORE = "restore"  # the action of the look that tells of files put back
+_NOT_FOUND = (126, 127)  # the shell's statuses
+
+
+class UserCheck(Hook):
+    def __init__(self, run: RunState) -> None:
+        super().__init__(run)
+        self._command = run.job.check if any(not spec.read_only for spec in run.specs) else None
+        self._seconds = run.job.check_seconds
+        self._verdict: Verdict | None = None  # on the files as they are
+        self._latest: Failure | None = None
+        self._checked_acts = 0
+        self._is_rejected = False
+        self._failed_tries: list[str] = []
+        self._results: dict[str, Failure | None] = {}  # by the changes that were checked
+        self._left_changed: list[str] = []
+        self._last_try: list[Act] = []
+
+    def before_any_change(self) -> Iterator[Event]:
+        if self._command and not any(step.changes for step in self.run.job.done):
+            started = time.monotonic()
+            self.run.failure = failure = self._outcome(is_first=True)
+            spent = time.monotonic() - started
+            if failure is None or not failure.limit:  # a wrong change may loop for ever
+                self._seconds = min(self._seconds, 30 + 10 * spent)
+            yield self._event(0, "failed" if failure else "passed", failure, started)
+
+    def after_step(self, n: int) -> Iterator[Event]:
+        """The first try may take several edits. A later one is given up at once if it mends nothing."""
+        run = self.run
+        if not (yield from self._check_new_changes(n)) or not self._verdict:
+            return
+        told = f"The check fails:\n{self._latest.summary}" if self._latest else "The check passes."
+        run.transcript.extend_last(f"\n{'No new test fails.' if self._verdict == 'no_worse' else told}")
+        mended = run.failure and self._latest and self._latest.tests and self._latest.tests < run.failure.tests
+        if self._verdict == "failed" and run.tries and not mended and run.steps_left:
+            self._is_rejected = True
+            yield from self.start_over_if_failed()
+
+    def start_over_if_failed(self) -> Iterator[Event]:
+        run = self.run
+        if not self._is_rejected:
+            return
+        new_lines = [x[1:].strip() for c in run.changes for x in c.diff.split("\n")[2:] if x.startswith("+")]
+        result = self._latest.summary.rpartition("\n")[2] if self._latest else ""
+        self._failed_tries.append(f"- {clip(' '.join(new_lines), 50, ' […]')} ({clip(result, 30)})")
+        run.tried += [(change.path, first_line_of(change)) for change in run.changes]
+        self._last_try = [act for act in run.acts if act.result.changes and run.changes_files(act.call)]
+        yield from self._put_back()
+        run.tries, run.replies, self._is_rejected = run.tries + 1, 0, False
+        tried = "\n".join(list(dict.fromkeys(self._failed_tries))[-3:])
+        run.transcript.start_over(f"\n\nThese changes failed the check, and were undone. Make another.\n{tried}")
+
+    def settle(self, n: int) -> Iterator[Event]:
+        yield from self._check_new_changes(n)
+        if self._verdict == "failed" and not self.run.job.keep:
+            yield from self._put_back()
+            self._verdict = "failed"
+        elif self.run.job.keep and self._last_try and not self.run.changes:
+            for call, _ in self._last_try:  # it was taken back for a next try, which never came
+                self.run.acts.append(Act(call, Tools._run(self.run.tools, call.name, call.args)))
+            self._verdict = "failed"
+
+    def open(self, opening: Opening) -> list[Look]:
+        if self.run.failure and (self.run.guess.kind == "fix" or "test" in telling_words(self.run.task)):
+            opening.shown.append(f"The check fails:\n{self.run.failure.summary}")
+        return []
+
+    def object_to(self, answer: str) -> str | None:
+        self._is_rejected = self._verdict == "failed" and not self.run.was_declined and self.run.steps_left > 0
+        return "The check fails, so the change is undone. Try something different." if self._is_rejected else None
+
+    def vet(self, call: ToolCall, write: Write) -> None:
+        run = self.run
+        if not self._command or write.before is None or write.path in run.named or not self._is_a_test(write.path):
+            return
+        is_asked = run.guess.kind != "fix" and ("test" in telling_words(run.task) or write.path in run.task)
+        if not (is_asked or run.guess.kind in ("rename", "move")):
+            raise ToolError(
+                f"{write.path} is part of the check, so changing it is no fix. Change the code that it tests. "
+                "Only the user can allow it, with --file."
+            )
+
+    def conclude(self, ending: Ending) -> None:
+        run = self.run
+        wanted_passing = run.failure and run.guess.wants_change and not run.changes
+        ending.check = self._verdict or ("failed" if run.tries or wanted_passing else None)
+        ending.changed = list(dict.fromkeys([*ending.changed, *self._left_changed]))
+        if failure := ending.check in ("failed", "no_worse") and (self._latest or run.failure):
+            before = "failed before too" if ending.check == "no_worse" else "fails"
+            ending.warnings.append(f"The check {before}:\n{failure.summary}")
+        if ending.check == "failed" and ending.changed:
+            ending.warnings.append("Files are left changed. `edge-agent undo` puts them back.")
+
+    def _check_new_changes(self, n: int) -> Generator[Event, None, bool]:
+        run = self.run
+        new, self._checked_acts = run.acts[self._checked_acts :], len(run.acts)
+        unseen = any((spec := run.spec(a.call)) and not spec.read_only and not spec.built_in for a in new)
+        if not self._command or not (unseen or any(act.result.changes for act in new)):
+            return False
+        started, state = time.monotonic(), "".join(change.diff for change in run.changes)
+        if unseen or state not in self._results:
+            self._results[state] = self._outcome()
+        self._latest = self._results[state]
+        self._verdict = "passed" if not self._latest else "no_worse" if self._is_no_worse(self._latest) else "failed"
+        yield self._event(n, self._verdict, self._latest, started)
+        return True
+
+    def _is_no_worse(self, failure: Failure) -> bool:
+        """Only tests that failed before still fail, and the task is not about them."""
+        before = self.run.failure
+        if not (before and failure.tests and failure.tests <= before.tests):
+            return False
+        asked = set(telling_words(self.run.task))
+        shared = {test: len(asked & set(telling_words(test.rpartition("::")[2])) - {"test"}) for test in before.tests}
+        if not (most := max(shared.values())):
+            return not asked & {"test", "check"} and (
+                self.run.guess.kind != "fix" or not self._points_at_changes(failure)
+            )
+        return all(shared[test] < most for test in failure.tests)
+
+    def _points_at_changes(self, failure: Failure) -> bool:
+        """Whether a failing test is named after a word on the changed lines or around them."""
+        around = {word for change in self.run.changes for word in telling_words(change.diff)} - {"test"}
+        return any(around & set(telling_words(test.rpartition("::")[2].partition(" (")[0])) for test in failure.tests)
+
+    def _is_a_test(self, path: str) -> bool:
+        """Also the check's own script, and the data that a failing test names."""
+        if role_of(path) == "tests" or any(path == w.removeprefix("./") for w, _ in written_paths(self._command or "")):
+            return path not in self.run.task or role_of(path) == "tests"
+        frames = self.run.finder.query(self.run.failure.output).frames if self.run.failure else ()
+        tests = (self.run.files.text(test) for test, _ in frames if role_of(test) == "tests")
+        is_data = role_of(path) != "source" and path not in self.run.task
+        return is_data and any(text and path in "\n".join(text.lines) for text in tests)
+
+    def _put_back(self) -> Iterator[Look]:
+        run = self.run
+        paths, undoable = run.changed, [write for act in run.acts for write in act.result.writes]
+        resumed = [change.path for act in run.acts if not act.result.writes for change in act.result.changes]
+        self._left_changed += [*resumed, *restore(run.workspace, undoable)]
+        run.findings.refresh(run.files, [replace(change, moved_from=None) for change in run.changes])
+        run.acts, self._checked_acts, self._verdict = [], 0, None
+        if restored := [path for path in paths if path not in self._left_changed]:
+            yield Look(action=RESTORE, input={"paths": restored}, text=f"Put back {', '.join(restored)}.")
+
+    def _outcome(self, *, is_first: bool = False) -> Failure | None:
+        ran = run_command(self._command or "", self.run.workspace.root, self._seconds)
+        if is_first and ran.status in _NOT_FOUND:
+            raise UsageError(f"The check cannot be run: {ran.output.strip()[-300:]}. Correct the command.")
+        return Failure(ran.output, ran.limit) if ran.status or ran.limit else None
+
+    def _event(self, n: int, verdict: Verdict, failure: Failure | None, started: float) -> Check:
+        command, text = redact(self._command or ""), failure.summary if failure else ""
+        return Check(n=n, command=command, verdict=verdict, text=text, latency_ms=ms_since(started))

@@ -1,0 +1,128 @@
+import sys
+
+import psutil
+import pytest
+from support.scripted import Scripted, action, final, of_type, plant
+
+from edge_agent import ReActAgent, Tools, UsageError, record
+from edge_agent.guidance.failures import Failure
+from edge_agent.runs import find_run, resume, undo
+from edge_agent.tools import command
+
+CHECK = f"{sys.executable} -m unittest"
+FILES = {
+    "calc.py": "def total(a, b):\n    return a - b\n\n\ndef label():\n    return 'sum'\n",
+    "other.py": "def unrelated():\n    return 1\n",
+    "test_calc.py": "import unittest\n\nfrom calc import label, total\n\n\nclass T(unittest.TestCase):\n"
+    "    def test_total(self):\n        self.assertEqual(total(2, 3), 5)\n\n"
+    "    def test_label(self):\n        self.assertTrue(label())\n",
+}
+TASK = "The tests fail. Fix the bug."
+
+
+def edit(new, old="a - b", path="calc.py"):
+    return action("edit_file", path=path, old=old, new=new)
+
+
+@pytest.fixture
+def play(tmp_path):
+    def play(*replies, task=TASK, max_steps=8, **options):
+        play.brain = Scripted(*replies)
+        play.agent = ReActAgent(play.brain, Tools(tmp_path), max_steps=max_steps)
+        return list(record(play.agent, task, **{"check": CHECK} | options))
+
+    plant(tmp_path, FILES)
+    play.files = lambda: {file.name: file.read_text() for file in tmp_path.iterdir()}
+    return play
+
+
+def test_a_failure_leads_to_the_code_under_test_and_a_fix_is_confirmed(play):
+    events = play(edit("a + b"), final("Fixed."))
+    prompt = play.brain.requests[0].messages[-1]["content"]
+    assert prompt.startswith("calc.py") and "-1 != 5" in prompt and "Traceback" not in prompt
+    assert [check.verdict for check in of_type(events, "check")] == ["failed", "passed"]
+    assert events[-1].done and events[-1].answer.startswith("Changed calc.py. The check passes.")
+
+
+def test_each_try_starts_from_clean_files_and_differs(play, tmp_path):
+    events = play(edit("a * b"), final("Fixed."), edit("b - a"), edit("a + b"), final("Fixed."))
+    assert events[-1].done and play.files() == FILES | {"calc.py": FILES["calc.py"].replace("-", "+")}
+    third = play.brain.requests[3]
+    assert "a * b" in third.messages[-1]["content"] and "b - a" in third.messages[-1]["content"] and third.temperature
+    assert undo(find_run(events[0].run_id)) == ["calc.py"] and play.files() == FILES
+
+
+def test_the_first_try_may_take_several_edits(play):
+    assert play(edit("a - -b + 1"), edit("", old=" + 1"), final("Fixed."))[-1].check == "passed"
+
+
+@pytest.mark.parametrize("max_steps", [1, 2, 5])
+def test_if_nothing_passes_the_files_go_back(play, max_steps):
+    last = play(edit("a * b"), final("Fixed."), max_steps=max_steps)[-1]
+    assert (last.done, last.check, last.changed) == (False, "failed", []) and play.files() == FILES
+    assert last.answer.startswith("No file was changed")
+
+
+@pytest.mark.parametrize("max_steps", [1, 2, 8])
+def test_keep_leaves_the_last_try(play, max_steps):
+    last = play(edit("a * b"), final("Fixed."), keep=True, max_steps=max_steps)[-1]
+    assert not last.done and last.changed == ["calc.py"] and "a * b" in play.files()["calc.py"]
+
+
+def test_changing_the_test_is_no_fix_unless_the_user_names_it(play):
+    cheat = edit("skip_total", old="test_total", path="test_calc.py")
+    assert not play(cheat, final("Fixed."))[-1].done and play.files() == FILES
+    assert play(cheat, final("Fixed."), files=["test_calc.py"])[-1].done
+
+
+@pytest.mark.parametrize(("new", "verdict"), [("'Sum'", "no_worse"), ("''", "failed")])
+def test_a_test_that_failed_before_may_go_on_failing_but_no_other(play, new, verdict):
+    last = play(edit(new, old="'sum'"), final("Done."), task="Change the label text to Sum", max_steps=2)[-1]
+    assert last.check == verdict and last.done is (verdict == "no_worse") and "test_total" in "".join(last.warnings)
+
+
+def test_a_stopped_run_resumes_with_its_check_and_without_the_tries_that_were_taken_back(play):
+    run_id = play(edit("a * b"), final("Fixed."), max_steps=1)[0].run_id
+    agent = ReActAgent(Scripted(edit("a + b"), final("Fixed.")), play.agent.tools)
+    *_, last = resume(agent, find_run(run_id))
+    assert last.done and last.check == "passed"
+
+
+def test_a_command_that_is_not_there_is_refused_before_any_model_call(play):
+    with pytest.raises(UsageError, match="no-such-program"):
+        play(final("x"), check="no-such-program")
+    assert not play.brain.requests
+
+
+def test_the_check_gets_no_keys_and_its_whole_group_ends_at_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
+    ran = command.run_command("trap '' INT; sleep 60 & echo $! ${OPENAI_API_KEY:-none}; wait", tmp_path, 1)
+    child, key = ran.output.split()
+    assert (ran.limit, key) == ("1 seconds", "none")
+    try:
+        psutil.Process(int(child)).wait(5)
+    except psutil.TimeoutExpired:
+        assert psutil.Process(int(child)).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        pass
+
+
+def test_the_check_is_stopped_at_its_limit_of_memory(tmp_path, monkeypatch):
+    monkeypatch.setattr(command, "MEMORY_BYTES", 50_000_000)
+    greedy = f"{sys.executable} -c \"import time; x = b'x' * 10**8; time.sleep(60)\""
+    assert "memory" in command.run_command(greedy, tmp_path, 30).limit
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        ("FAILED tests/test_a.py::test_b - assert 1 == 2", "tests/test_a.py::test_b"),
+        ("FAIL: test_b (test_a.T.test_b)", "test_b (test_a.T.test_b)"),
+        ("    not ok 2 - adds up", "adds up"),
+        ("✖ adds up (1.5ms)", "adds up"),
+        ("--- FAIL: TestAdd (0.00s)", "TestAdd"),
+        ("test a::adds ... FAILED", "a::adds"),
+    ],
+)
+def test_the_common_runners_failures_are_told_apart(line, name):
+    assert Failure(f"noise\n{line}\nFAILED (failures=1)\n").tests == {name}
