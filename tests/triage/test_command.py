@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import jsonschema
@@ -13,9 +14,12 @@ import pytest
 from click.testing import CliRunner
 from support.standin import HANG, Raw, StandIn, error
 
+from edge_agent.backends import connect
 from edge_agent.cli.triage import triage as command
 from edge_agent.errors import BackendError, EdgeAgentError, UsageError
 from edge_agent.triage import osv
+from edge_agent.triage.evidence import gather
+from edge_agent.triage.review import Review, agenda_for
 
 
 def answer(origin, name):
@@ -155,6 +159,15 @@ def test_an_answer_that_fails_its_check(findings, calls_both, reply):
     with StandIn(reply) as server:
         found = findings("--trust-model", server=server)["jinja2"]
     assert (found["status"], found["verdict"]["opinion"]) == ("inconclusive", "inconclusive")
+
+
+def test_one_review_can_run_several_agendas(examples, sample, calls_both):
+    report = gather(sample, examples / "advisories")
+    with StandIn(by_package) as server, closing(connect(base_url=server.url)) as backend:
+        review = Review(backend, "stand-in")
+        for item in agenda_for(report, sample):
+            review.run([item], 1, lambda finding: None)
+    assert sum(finding.verdict is not None for finding in report.findings) == 2
 
 
 def test_jobs_run_side_by_side(findings, calls_both):

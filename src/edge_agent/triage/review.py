@@ -48,6 +48,7 @@ class Review:
         """Sets each finding's verdict. Raises `BackendError` at the end if the model failed on any."""
         failures: list[str] = []
         in_a_row = 0
+        self._stopped.clear()
         try:
             with ThreadPool(jobs) as pool:
                 # One job runs in this thread, where Ctrl-C reaches the model at once.
