@@ -77,7 +77,7 @@ def test_which_checks_the_agent_gets(run, tmp_path, monkeypatch, flag, for_the_b
     handed = []
 
     class Agent:
-        def stream(self, prompt, check=None):
+        def stream(self, prompt, check, check_seconds):
             assert os.environ["PATH"].startswith(os.path.dirname(sys.executable))
             handed.append(check)
             yield Final(n=1, answer="Done.", elapsed_ms=0, exhausted=False)

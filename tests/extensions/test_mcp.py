@@ -25,7 +25,7 @@ def tools(approve=None, **settings):
 
 
 def added(table):
-    return [spec.name for spec in table.specs][5:]
+    return [spec.name for spec in table.specs if not spec.built_in]
 
 
 def test_a_configured_server_over_stdio(monkeypatch):
@@ -159,5 +159,8 @@ def test_the_flag_attaches_a_server_that_ends_with_the_run():
     with StandIn(action("surroundings"), DONE) as server:
         result = edge_agent("run", "Why?", "--json", "--mcp", STDIO, "--mcp-allow", "add,surroundings", *at(server))
     start, _, observation, _ = map(json.loads, result.stdout.splitlines())
-    assert start["tools"][5:] == ["add", "surroundings"] and result.stderr == ""
+    assert [name for name in start["tools"] if name in ("add", "surroundings", "crash")] == [
+        "add",
+        "surroundings",
+    ] and result.stderr == ""
     assert not psutil.pid_exists(json.loads(observation["text"])["pid"])

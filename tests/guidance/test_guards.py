@@ -115,7 +115,7 @@ def test_half_a_change_is_reported(play):
 @pytest.mark.parametrize(("second", "warned"), [("It is 25.", False), ("It is 250.", True)])
 def test_a_value_that_nothing_holds_is_challenged_once(play, second, warned):
     events = play("What is LIMIT?", final("It is 250."), final(second), guidance="full")
-    assert "250" in of_type(events, "nudge")[0].text
+    assert len(of_type(events, "nudge")) == 1
     assert events[-1].answer.endswith(second) and bool(events[-1].warnings) is warned
     assert events[-1].done is not warned and events[-1].answer.startswith("Nothing that was read") is warned
 
@@ -215,3 +215,11 @@ def test_a_value_of_the_task_that_no_change_holds_is_pointed_out(play):
     last = play("Set the limit to 30 and the web timeout to 77", edit, final("Done."), guidance="full")[-1]
     assert "77" in play.brain.requests[1].messages[-1]["content"]
     assert not last.done and last.answer.startswith("Not done. Changed app.py.")
+
+
+def test_a_change_that_uses_a_name_which_nothing_defines_is_not_done_until_it_is_mended(play):
+    use = action("edit_file", path="app.py", old="min(x, LIMIT)", new="math.floor(x)")
+    assert "math in app.py" in play("Make cap round down", use, final("Done."))[-1].warnings[0]
+    plant(play.root, FILES)
+    mend = action("edit_file", path="app.py", old="LIMIT = 25", new="import math\nLIMIT = 25")
+    assert play("Make cap round down", use, mend, final("Done."))[-1].done

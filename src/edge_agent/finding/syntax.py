@@ -1,9 +1,12 @@
 """The languages that we can parse: their definitions, their comments, and whether a text is valid."""
 
 import ast
+import builtins
+import configparser
 import importlib
 import json
 import os
+import symtable
 import sys
 import warnings
 from collections.abc import Iterator
@@ -131,11 +134,13 @@ def syntax_error(path: str, text: str) -> str | None:
             json.loads(text)
         elif suffix == ".toml":
             importlib.import_module("tomllib" if sys.version_info >= (3, 11) else "tomli").loads(text)
+        elif suffix == ".ini":
+            configparser.RawConfigParser(allow_no_value=True).read_string(text, path)
         elif suffix in (".yml", ".yaml"):
             return _yaml_error(text)
     except SyntaxError as error:
         return f"{error.msg}, line {error.lineno}"
-    except (ValueError, RecursionError, MemoryError) as error:
+    except (ValueError, configparser.Error, RecursionError, MemoryError) as error:
         return str(error)
     return None if suffix in (".py", ".pyi") else next(_grammar_errors(path, text), None)
 
@@ -145,6 +150,21 @@ def error_count(path: str, text: str) -> int:
     if is_code(path) and _suffix(path) not in (".py", ".pyi"):
         return sum(1 for _ in _grammar_errors(path, text))
     return int(syntax_error(path, text) is not None)
+
+
+def undefined_names(path: str, text: str) -> set[str]:
+    """Of Python alone: the global names that the text uses and never binds."""
+    if _suffix(path) != ".py" or len(text) > MAX_PARSED_CHARS or "import *" in text or syntax_error(path, text):
+        return set()
+    try:
+        tables = [symtable.symtable(text, path, "exec")]
+    except SyntaxError:
+        return set()
+    for table in tables:
+        tables += table.get_children()
+    symbols = [s for table in tables for s in table.get_symbols() if table is tables[0] or s.is_global()]
+    bound = {s.get_name() for s in symbols if s.is_assigned() or s.is_imported()} | set(dir(builtins))
+    return {s.get_name() for s in symbols if s.is_referenced() and not s.get_name().startswith("__")} - bound
 
 
 def _grammar_errors(path: str, text: str) -> Iterator[str]:

@@ -106,6 +106,14 @@ def telling_words(text: str) -> list[str]:
     return list(dict.fromkeys(word for name in names if name not in idle for word in words_of_name(name)))
 
 
+def is_english(text: str) -> bool:
+    """A sentence of some length in English has one of its function words."""
+    names = [name.lower() for name in NAME.findall(text)]
+    return not {*_FUNCTION_WORDS - {"also", "was", "will", "have", "for"}, "to", "it", "of"}.isdisjoint(names) or (
+        len(names) < 5 and text.isascii()
+    )
+
+
 def as_prose(text: str) -> str:
     """Code as an encoder of sentences reads it best."""
     return " ".join(part for name in NAME.findall(text) for part in parts_of(name[:_LONGEST_NAME]))

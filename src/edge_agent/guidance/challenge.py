@@ -5,9 +5,10 @@ import re
 from ..events import Change
 from .check_changes import is_change_missing
 from .example import FINISHED
-from .hook import Ending, Hook
+from .hook import Ending, Hook, Menu
 from .support import sources_of, unseen_values
 
+_FOUND_NOTHING = "I found no"
 _SHORT_CHARS = 300  # an explanation may bring an example of its own
 _CHECKED = {
     None: "The change was not checked.",
@@ -19,6 +20,11 @@ _CHECKED = {
 
 class Challenge(Hook):
     _challenged = False
+    _doubted_reply = -1
+
+    def narrow(self, menu: Menu) -> None:
+        if self.run.replies == self._doubted_reply:
+            menu.answer_start, menu.blocks = _FOUND_NOTHING, {}
 
     def object_to(self, answer: str) -> str | None:
         """Only once: a count is in no file, and a change may prove needless."""
@@ -27,8 +33,9 @@ class Challenge(Hook):
             return None
         if run.can_write and is_change_missing(run):
             doubt = "No file has been changed yet. Make the change, or say why it cannot be made."
-        elif self._is_an_answer and len(answer) < _SHORT_CHARS and (unseen := unseen_values(answer, self._evidence)):
-            doubt = f"Nothing that you have seen holds {unseen[0]}. Look it up, or say that you found nothing."
+        elif self._is_an_answer and len(answer) < _SHORT_CHARS and unseen_values(answer, self._evidence):
+            doubt = "That is not in what you were shown. Look it up with a tool."  # told the value, it says it again
+            self._doubted_reply = run.replies
         self._challenged = doubt is not None
         return doubt
 

@@ -4,6 +4,8 @@ import re
 from contextlib import suppress
 
 from ..errors import ToolError
+from ..finding.syntax import undefined_names
+from ..tools.reading import decode
 from .hook import Ending, Hook
 from .state import Act, RunState
 
@@ -13,6 +15,8 @@ _VALUE = re.compile(r"""(?<![\w.])\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)["â€œ]([^"â
 
 class CheckChanges(Hook):
     def observe(self, act: Act) -> str | None:
+        if act.result.changes and (names := _undefined(self.run)):
+            return f"Now {', '.join(names)} is used but not defined. Mend that."
         lacking = _lacking_values(self.run) if act.result.changes and self.run.on.challenge else []
         return f"The task also mentions {', '.join(lacking)}. Is a change left to make?" if lacking else None
 
@@ -25,6 +29,8 @@ class CheckChanges(Hook):
             missing = [f"The requested change to {path} was not made." for path in _failed_files(run)]
             if run.changed and run.on.challenge and (lacking := _lacking_values(run)):
                 missing.append(f"The task mentions {', '.join(lacking)}, which no change holds. A part may be missing.")
+            if names := _undefined(run):
+                missing.append(f"The change uses {', '.join(names)}, which nothing defines.")
         ending.change_missing = bool(missing)
         ending.warnings += missing
 
@@ -52,6 +58,19 @@ def _failed_files(run: RunState) -> list[str]:
     left = sorted(failed - set(run.changed))
     named = [path for path in left if path.rpartition("/")[2].lower() in run.task.lower() and run.files.exists(path)]
     return named + [path for path in left if any(file.is_file() for file in (run.workspace.root / path).glob("*"))]
+
+
+def _undefined(run: RunState) -> list[str]:
+    """Names that the run's writes have left without a definition. A check that passes knows better."""
+    writes = [write for act in run.acts for write in act.result.writes] if not run.job.check else []
+    first, last = {w.path: w.before for w in reversed(writes)}, {w.path: w.after for w in writes}
+    return [
+        f"{name} in {path}"
+        for path, after in last.items()
+        for name in sorted(
+            undefined_names(path, decode(after or b"")) - undefined_names(path, decode(first[path] or b""))
+        )
+    ][:3]
 
 
 def _lacking_values(run: RunState) -> list[str]:

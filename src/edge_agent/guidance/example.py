@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from ..common.messages import Message
 from ..events import Look
 from ..finding.excerpts import Excerpt
+from ..finding.syntax import is_code
 from ..protocols.base import ToolCall
 from .findings import shown_as
 from .hook import Hook, Opening
@@ -44,6 +45,12 @@ _FILES = "3 files:\noven.cfg\nold/rye.md\nwheat.md"
 _QUESTIONS = (
     _Worked(_SETTINGS, "how hot do we bake loaves?", answer="Bread is baked at a heat of 220."),
     _Worked(_SETTINGS, "Which setting turns on the steam?", answer="I found no setting for steam."),
+)
+_SEARCH = _Worked(
+    "",
+    "Wie lange muss das Brot backen?",
+    (_call("find", _SETTINGS, text="How long does the bread bake?"),),
+    "35 Minuten.",
 )
 _WORKED = {
     "ask": _QUESTIONS,
@@ -136,13 +143,16 @@ class Example(Hook):
         run, protocol = self.run, self.run.protocol
         if run.answer_type or fitting_tools(run) or (run.job.material and not run.guess.wants_change):
             return []
-        kind = "ask" if run.guess.kind == "table" and not run.findings.tables else run.guess.kind
+        kind = "table" if run.findings.tables else "ask" if run.guess.kind == "table" else run.guess.kind
         if kind == "fix" and any(self._is_rewritable(excerpt) for excerpt in run.findings.passages[:1]):
             kind = "rewrite"
+        elif kind == "fix" and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
+            kind = "set"
         opening.system.append("Keep a final answer short: the fact that was asked for, in the language of the task.")
         offered = {spec.name for spec in run.specs}
         unsure = (*_WORKED["set"], *_QUESTIONS)  # one of each, so that neither is favoured
-        for worked in _WORKED.get(kind, ()) if run.guess.is_sure else unsure:
+        examples = _WORKED.get(kind, ()) if run.guess.is_sure else unsure
+        for worked in (*examples, _SEARCH) if run.findings.needs_search else examples:
             if any(step.tool not in offered for step in worked.steps):
                 continue
             opening.examples.append(task_message(worked.shown, worked.task))

@@ -19,6 +19,7 @@ class Findings:
     passages: list[Excerpt] = field(default_factory=list)  # one for each file, the likeliest first
     surveys: list[Look] = field(default_factory=list)  # a map of the files, a table's columns
     raised_at: tuple[str, int] | None = None  # the innermost line of a traceback
+    needs_search: bool = False  # the task is in other words than the files, so the model searches first
     tables: list[str] = field(default_factory=list)  # whose columns were shown
     withheld: dict[str, str] = field(default_factory=dict)  # files that the task names and may not be read, and why
 

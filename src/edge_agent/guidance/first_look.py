@@ -14,7 +14,7 @@ from ..finding.overview import overview, readme_of
 from ..finding.passages import Text
 from ..finding.ranking import Query
 from ..finding.roles import role_of
-from ..finding.words import telling_words, words_in
+from ..finding.words import is_english, telling_words, words_in
 from ..tools import tables
 from ..tools.spec import Effect, effects
 from ..tools.workspace import Workspace
@@ -29,6 +29,7 @@ __all__ = ["LOOK_BUDGET", "Findings", "Passage", "look"]
 LOOK_BUDGET = 600  # tokens, and at most a fifth of the window
 MATERIAL = "standard input"
 _MATERIAL_SHARE = 0.55  # of the window
+_FEW_PASSAGES = 10
 _NUMBERED = re.compile(r"^(?:([^\n:]+):)?(\d+): ", re.MULTILINE)
 
 
@@ -55,8 +56,9 @@ class FirstLook(Hook):
     @effects(Effect.READS)
     def find(self, text: str) -> str:
         """Find the passages about a topic, given in English."""
-        query = self.run.finder.query(text)
-        found = excerpts.choose(self.run.finder.search(query, self._searched), query, self._budget * 2 // 3)
+        query = self.run.finder.query(text, wants_change=self.run.guess.wants_change)
+        budget = self._budget * 2 // 3 if self.run.findings.passages else self._budget
+        found = excerpts.choose(self.run.finder.search(query, self._searched), query, budget)
         result = "\n".join(shown_as(excerpt.path, excerpt.content) for excerpt in found)
         self.run.findings.add(found)
         return result or "Nothing matched. Try other words, or grep."
@@ -108,13 +110,21 @@ class FirstLook(Hook):
             if guess.kind == "tour" and (readme := run.files.text(readme_of(findings.paths) or "")):
                 findings.add([excerpts.start_of(readme, budget)])
                 return
-        query.about_rows = guess.kind == "table"
+        query.about_rows = guess.may_be("table")
         ranked = run.finder.search(query, self._searched)
+        foreign = not is_english(run.task) and 2 * len(query.rarity) < len(telling_words(query.text))
+        if foreign and not pointed and run.tools._is_full and run.constraint and len(ranked) > _FEW_PASSAGES:
+            findings.needs_search = not (query.about_rows or findings.surveys)
+        if findings.needs_search:
+            return
         if not guess.wants_change:
             self._describe_tables([*query.named, *(passage.text.path for _, passage in ranked[:200])])
-        if not (findings.tables and query.about_rows and (not ranked or ranked[0][1].text.path in findings.tables)):
-            named = filter(None, map(run.files.text, query.named))
-            findings.add(excerpts.choose(ranked, query, budget // (3 if guess.kind == "rename" else 1), list(named)))
+        if not (
+            findings.tables and guess.kind == "table" and (not ranked or ranked[0][1].text.path in findings.tables)
+        ):
+            named = list(filter(None, map(run.files.text, query.named)))
+            ranked = [pair for pair in ranked if guess.kind != "table" or pair[1].text.path not in findings.tables]
+            findings.add(excerpts.choose(ranked, query, budget // (3 if guess.kind == "rename" else 1), named))
         if not (findings.passages or findings.surveys) and findings.paths:
             self._survey(self._budget // 3)
 
@@ -157,7 +167,7 @@ class FirstLook(Hook):
         if not (run.tools._is_full and run.guess.may_be("table")):
             return
         paths = list(dict.fromkeys([*ranked_paths, *findings.paths]))
-        likely = paths[: 6 if ranked_paths else None] if run.guess.kind == "table" else paths[:1]
+        likely = paths[: 6 if ranked_paths else None] if run.guess.kind == "table" else paths[:2]
         rows = [p for p in likely if tables.is_table(p) and (role_of(p) == "data" or p in paths[:1])]
         for path in ([path for path in rows if path in findings.named] or rows)[: 1 + (rows[:2] == paths[:2])]:
             with suppress(ToolError):

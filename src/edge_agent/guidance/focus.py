@@ -1,8 +1,10 @@
 """The guess chooses the first step's menu. From the second step on, every move is open."""
 
+import re
 from collections.abc import Iterator
 from copy import deepcopy
 
+from ..common.schemas import Schema
 from ..errors import ToolError
 from ..events import Look
 from ..finding.passages import Text
@@ -35,7 +37,10 @@ class Focus(Hook):
 
     def narrow(self, menu: Menu) -> None:
         run, guess = self.run, self.run.guess
-        if run.replies or run.acts or not guess.is_sure or fitting_tools(run):
+        if run.findings.needs_search and not run.replies and _SEARCH in menu.calls:
+            menu.calls, menu.blocks, menu.answer_start = {_SEARCH: menu.calls[_SEARCH]}, {}, GIVING_UP
+            return
+        if max(run.replies, len(run.acts)) > run.findings.needs_search or not guess.is_sure or fitting_tools(run):
             return
         writers = {spec.name for spec in run.specs if spec.changes_only_files}
         wanted = {tool for kind, tool in _TOOLS.items() if guess.may_be(kind)}
@@ -58,6 +63,18 @@ class Focus(Hook):
                 must_read = forms and (CREATE in forms or not run.findings.passages)
                 kept = wanted | {spec.name for spec in run.specs if must_read and spec.read_only}
                 menu.calls = {name: schema for name, schema in menu.calls.items() if name in kept}
+                if (renaming := _TOOLS["rename"]) in menu.calls:
+                    menu.calls[renaming] = self._with_the_tasks_names(menu.calls[renaming])
+
+    def _with_the_tasks_names(self, schema: Schema) -> Schema:
+        """Left free, a model renames the file that it was shown."""
+        names = dict.fromkeys(re.findall(r"\w+(?:-\w+)*|(?<=[\"'`])[^\"'`\n]{1,60}(?=[\"'`])", self.run.task[:1000]))
+        shown = "\n".join(excerpt.content for excerpt in self.run.findings.passages)
+        old = [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", shown)]
+        old = [name for name in old if not (name.isalpha() and name.islower())] or old
+        narrowed = {"old": {"enum": old}, "new": {"type": "string", "maxLength": 80}}
+        narrowed |= {"path": {"enum": self.run.findings.named}} if len(self.run.findings.named) == 1 else {}
+        return {**schema, "properties": narrowed} if old else schema
 
     def vet(self, call: ToolCall, write: Write) -> None:
         """Only once: a model that insists may know better than the guess."""

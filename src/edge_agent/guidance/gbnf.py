@@ -56,17 +56,17 @@ def either(choices: Iterable[Sequence]) -> Sequence:
     return [shared, Expression("(" + " | ".join(map(source, rests)) + ")", rules)]
 
 
-def one_of_lines(lines: list[str], most: int) -> Expression | None:
-    """Up to `most` lines that follow each other among these. Margins and blank lines are free."""
-    worded = [line.strip() for line in lines if line.strip()]
+def one_of_lines(groups: list[list[str]], most: int) -> Expression | None:
+    """Up to `most` lines that follow each other in one of the groups. Margins and blank lines are free."""
+    worded = [(number, line.strip()) for number, group in enumerate(groups) for line in group if line.strip()]
     name = f"lines-{zlib.crc32(repr(worded).encode(errors='replace'))}"
     runs = []
-    for start in range(len(worded)):
+    for start, (group, _) in enumerate(worded):
         run = ""
         for at in reversed(range(start, min(start + most, len(worded)))):
-            run = f"{name}-{at}" + (f" (line-break {run})?" if run else "")
+            run = f"{name}-{at}" + (f" (line-break {run})?" if run else "") if worded[at][0] == group else ""
         runs.append(run)
-    rules = [(f"{name}-{at}", _quoted(line)) for at, line in enumerate(worded)]
+    rules = [(f"{name}-{at}", _quoted(line)) for at, (_, line) in enumerate(worded)]
     rules += [(name, " | ".join(runs)), ("margin", r"[ \t]{0,80}"), ("line-break", r'"\n" (margin "\n")? margin')]
     return Expression(f"margin {name}", tuple(rules)) if worded else None
 

@@ -18,7 +18,7 @@ _BULLETS = Expression(r'("\n- " [^\x00-\x20] [^\x00-\x1f]*)+')
 
 def constrain(request: Request, menu: Menu, run: RunState) -> Request:
     answer_schema = run.answer_type.schema if run.answer_type else None
-    thought = run.policy.think_first and not run.replies
+    thought = menu.thought or (run.policy.think_first and not run.replies)
     if run.constraint == "schema":
         text = {"type": "string", **({"enum": [f"{menu.answer_start} do this."]} if menu.answer_start else {})}
         choices = [*menu.calls.items(), ("Final Answer", answer_schema or text)]

@@ -28,6 +28,7 @@ class Menu:
 
     calls: dict[str, Schema]
     blocks: dict[str, Sequence] = field(default_factory=dict)  # the forms of `redraft`
+    thought: bool = False  # one must come first
     answer_start: str = ""  # the only way in which an answer may open
 
 

@@ -5,6 +5,7 @@ A small model that cannot mend a line inside two JSON strings often mends it at 
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 
 from ..common.messages import Reply
 from ..events import Look
@@ -55,9 +56,10 @@ class Redraft(Hook):
             shown = _untried(shown, self.run.tried)
         elif not (self.run.tries or self.run.replies) and self.run.findings.raised_at:
             shown = _around(shown, *self.run.findings.raised_at)
+        of_a_bug = not (self.run.replies or self.run.guess.may_be("set") or "comment" in self.run.task)
         some, any_ = Expression(f"{_CODE.source}+"), Expression(f"{_CODE.source}*")
         forms: dict[str, list[Sequence]] = {
-            EDIT: [[e.path, _OPEN, old, _BETWEEN, any_] for e in shown if (old := _old_lines(e))],
+            EDIT: [[e.path, _OPEN, old, _BETWEEN, any_] for e in shown if (old := _old_lines(e, of_a_bug=of_a_bug))],
             REWRITE: [[e.path, _OPEN, start, some] for e in shown for start in function_starts(e)],
             ADD: [[e.path, _OPEN, some] for e in shown],
             CREATE: [[_PATH, _OPEN, some]],
@@ -107,13 +109,27 @@ def _untried(shown: list[Excerpt], tried: list[tuple[str, int]]) -> list[Excerpt
     return left or shown
 
 
-def _old_lines(excerpt: Excerpt) -> Expression | None:
+def _old_lines(excerpt: Excerpt, *, of_a_bug: bool) -> Expression | None:
     """Offered the line that opens a block, a model takes it, whatever is wrong, and copies the block out."""
     text = excerpt.text
     openers = {d.signature for d in text.outline.definitions if len(d.lines) > 1}
-    openers -= {index for index in openers if re.search(r"\([^()]*[^=!<>]=[^=>]", text.lines[index])}  # has a default
-    lines = [text.lines[index] for index in excerpt.indexes[:_MOST_LINES] if index not in openers]
-    return one_of_lines([line for line in lines if len(line) < 600 and _CLOSE not in line], _MOST_OLD_LINES)
+    if of_a_bug:
+        openers |= text.comment_lines
+    else:
+        openers -= {
+            index for index in openers if re.search(r"\([^()]*[^=!<>]=[^=>]", text.lines[index])
+        }  # has a default
+    offered = [i for i in excerpt.indexes[:_MOST_LINES] if i not in openers and _is_quotable(text.lines[i])]
+    groups: list[list[str]] = []
+    for previous, index in pairwise([-1, *offered]):
+        if not groups or any(map(str.strip, text.lines[previous + 1 : index])):
+            groups.append([])
+        groups[-1].append(text.lines[index])
+    return one_of_lines(groups, 2 if of_a_bug else _MOST_OLD_LINES)
+
+
+def _is_quotable(line: str) -> bool:
+    return len(line) < 600 and _CLOSE not in line
 
 
 def function_starts(excerpt: Excerpt) -> Iterator[str]:

@@ -26,7 +26,14 @@ class Repeats(Hook):
         self._just_repeated: ToolCall | None = None
 
     def narrow(self, menu: Menu) -> None:
-        """Told that it repeats itself, a model at temperature 0 does it again. So for one step it cannot."""
+        """Told that it repeats itself, a model at temperature 0 does it again. So for one step it cannot.
+
+        After a refused edit it must first say what is wrong, or it writes the same edit again.
+        """
+        menu.thought = any(
+            act.result.failed and not act.result.declined and self.run.changes_files(act.call)
+            for act in self.run.acts[-1:]
+        )
         if call := self._just_repeated:
             menu.calls.pop(call.name, None)
             menu.blocks = {} if self.run.changes_files(call) else menu.blocks
