@@ -119,3 +119,11 @@ def test_a_file_that_parsed_still_parses_after_any_accepted_edit(tmp_path, path,
         accepted += len(events[-1].changed)
         assert syntax_error(path, (tmp_path / path).read_text()) is None
     assert accepted
+
+
+@pytest.mark.parametrize("margins", [("", "  "), ("", "    "), ("  ", "    ")])
+def test_the_old_lines_show_how_to_indent_the_new(tmp_path, margins):
+    source = "function f() {\n  for (let i = 1; i < n; i++) {\n    sum += i;\n  }\n}\n"
+    old = "{}for (let i = 1; i < n; i++) {{\n{}sum += i;".format(*margins)
+    play(tmp_path, "Fix a.js", block(EDIT, "a.js", old, old.replace("1", "0")), files={"a.js": source})
+    assert (tmp_path / "a.js").read_text() == source.replace("1", "0")

@@ -9,7 +9,7 @@ from .encoder import Encoder
 from .index import DEFINES, score_files
 from .mentions import mentions_in
 from .passages import Passage, Text
-from .ranking import Query, rank
+from .ranking import Query, Ranked, rank
 from .roles import role_of
 from .words import NAME, telling_words
 
@@ -55,7 +55,7 @@ class Finder:
         named = [*files, *(path for m in mentions if m.line is None for path in m.paths[:10])]
         return Query(text, wants_change, list(dict.fromkeys(named)), frames)
 
-    def search(self, query: Query, also: Sequence[Text] = ()) -> list[tuple[float, Passage]]:
+    def search(self, query: Query, also: Sequence[Text] = ()) -> Ranked:
         return rank(query, self.candidates(query, also), self._encoder())
 
     def candidates(self, query: Query, also: Sequence[Text] = ()) -> list[Passage]:

@@ -47,6 +47,9 @@ _QUOTATION = re.compile(r"""(?<!\w)["'`“„«]([^"'`“”„«»\n]{3,200})["
 _LOOKS_LIKE_CODE = re.compile(r"\b(?:\w*(?:_|[a-z][A-Z])\w*|[A-Z]{3,}\b|\w+(?=\())|(?<=\w\.)[A-Za-z]\w+|(?<=`)\w+")
 
 
+Ranked = list[tuple[float, Passage]]  # with their scores, the best first
+
+
 @dataclass
 class Query:
     text: str
@@ -59,13 +62,11 @@ class Query:
     rarity: dict[str, float] = field(default_factory=dict)  # of each of its words, among the passages
 
 
-def rank(query: Query, passages: Sequence[Passage], encoder: Encoder | None) -> list[tuple[float, Passage]]:
+def rank(query: Query, passages: Sequence[Passage], encoder: Encoder | None) -> Ranked:
     return weighed(passages, signs_of(query, passages, encoder), with_meaning=encoder is not None)
 
 
-def weighed(
-    passages: Sequence[Passage], signs: Sequence[dict[str, float]], *, with_meaning: bool
-) -> list[tuple[float, Passage]]:
+def weighed(passages: Sequence[Passage], signs: Sequence[dict[str, float]], *, with_meaning: bool) -> Ranked:
     weights = {name: pair[not with_meaning] for name, pair in WEIGHTS.items()}
     scores = (sum(weights.get(name, 0) * value for name, value in row.items()) for row in signs)
     return sorted(zip(scores, passages, strict=True), key=lambda pair: -pair[0])

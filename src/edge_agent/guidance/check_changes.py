@@ -67,10 +67,12 @@ def _undefined(run: RunState) -> list[str]:
     return [
         f"{name} in {path}"
         for path, after in last.items()
-        for name in sorted(
-            undefined_names(path, decode(after or b"")) - undefined_names(path, decode(first[path] or b""))
-        )
+        for name in sorted(_names(path, after) - _names(path, first[path]))
     ][:3]
+
+
+def _names(path: str, content: bytes | None) -> set[str]:
+    return undefined_names(path, decode(content or b""))
 
 
 def _lacking_values(run: RunState) -> list[str]:

@@ -143,7 +143,9 @@ class Example(Hook):
         run, protocol = self.run, self.run.protocol
         if run.answer_type or fitting_tools(run) or (run.job.material and not run.guess.wants_change):
             return []
-        kind = "table" if run.findings.tables else "ask" if run.guess.kind == "table" else run.guess.kind
+        kind = "ask" if run.guess.kind == "table" else run.guess.kind
+        if run.findings.tables and not any(map(run.findings.of, run.findings.tables)):
+            kind = "table"
         if kind == "fix" and any(self._is_rewritable(excerpt) for excerpt in run.findings.passages[:1]):
             kind = "rewrite"
         elif kind == "fix" and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):

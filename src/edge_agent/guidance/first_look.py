@@ -12,7 +12,7 @@ from ..finding.excerpts import Excerpt as Passage
 from ..finding.finder import Finder
 from ..finding.overview import overview, readme_of
 from ..finding.passages import Text
-from ..finding.ranking import Query
+from ..finding.ranking import Query, Ranked
 from ..finding.roles import role_of
 from ..finding.words import is_english, telling_words, words_in
 from ..tools import tables
@@ -114,17 +114,20 @@ class FirstLook(Hook):
         ranked = run.finder.search(query, self._searched)
         foreign = not is_english(run.task) and 2 * len(query.rarity) < len(telling_words(query.text))
         if foreign and not pointed and run.tools._is_full and run.constraint and len(ranked) > _FEW_PASSAGES:
-            findings.needs_search = not (query.about_rows or findings.surveys)
+            findings.needs_search = not (guess.kind == "table" or findings.surveys)
         if findings.needs_search:
             return
         if not guess.wants_change:
-            self._describe_tables([*query.named, *(passage.text.path for _, passage in ranked[:200])])
-        if not (
-            findings.tables and guess.kind == "table" and (not ranked or ranked[0][1].text.path in findings.tables)
-        ):
-            named = list(filter(None, map(run.files.text, query.named)))
-            ranked = [pair for pair in ranked if guess.kind != "table" or pair[1].text.path not in findings.tables]
-            findings.add(excerpts.choose(ranked, query, budget // (3 if guess.kind == "rename" else 1), named))
+            matches = (p.text.path for _, p in ranked[:200] if query.rarity.keys() & p.words.keys())
+            self._describe_tables([*query.named, *matches])
+        if findings.tables and not _singles_out_rows(ranked, findings.tables):  # shown some rows, a model counts those
+            is_in_a_table = all(passage.text.path in findings.tables for _, passage in ranked[:1])
+            ranked = [pair for pair in ranked if pair[1].text.path not in findings.tables]
+            if is_in_a_table and guess.kind == "table":
+                return
+            query.named = [path for path in query.named if path not in findings.tables]
+        named = list(filter(None, map(run.files.text, query.named)))
+        findings.add(excerpts.choose(ranked, query, budget // (3 if guess.kind == "rename" else 1), named))
         if not (findings.passages or findings.surveys) and findings.paths:
             self._survey(self._budget // 3)
 
@@ -166,14 +169,20 @@ class FirstLook(Hook):
         run, findings = self.run, self.run.findings
         if not (run.tools._is_full and run.guess.may_be("table")):
             return
-        paths = list(dict.fromkeys([*ranked_paths, *findings.paths]))
-        likely = paths[: 6 if ranked_paths else None] if run.guess.kind == "table" else paths[:2]
+        paths = list(dict.fromkeys(ranked_paths))
+        likely = (paths[:6] or findings.paths) if run.guess.kind == "table" else paths[:2]
         rows = [p for p in likely if tables.is_table(p) and (role_of(p) == "data" or p in paths[:1])]
         for path in ([path for path in rows if path in findings.named] or rows)[: 1 + (rows[:2] == paths[:2])]:
             with suppress(ToolError):
                 text = f"{path}:\n{tables.describe(run.workspace, path)}"
                 findings.surveys.append(Look(action="query", input={"path": path, "sql": "DESCRIBE data"}, text=text))
                 findings.tables.append(path)
+
+
+def _singles_out_rows(ranked: Ranked, tables: list[str]) -> bool:
+    """Whether one or two rows match far better than the rest, as for a look-up."""
+    rows = [(score, passage) for score, passage in ranked if passage.text.path in tables]
+    return bool(rows) and rows[0][1].lines.start > 0 and all(score < rows[0][0] - 2 for score, _ in rows[2:3])
 
 
 def _places_in(events: Iterable[object]) -> Iterator[tuple[str, int]]:

@@ -21,6 +21,7 @@ GIVING_UP = "I could not"
 # What each kind of task starts with: a tool, or else forms of `redraft`.
 _TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file", "table": "query"}
 _FORMS = {"set": (EDIT, ADD), "fix": (EDIT, REWRITE), "add": (ADD,), "create": (CREATE,)}
+
 _SEARCH = "find"
 _BROWSING = {"search_files"}  # the first look has done that
 
@@ -54,6 +55,8 @@ class Focus(Hook):
                 for name in wanted & menu.calls.keys():
                     menu.calls = {name: deepcopy(menu.calls[name])}
                     menu.calls[name]["properties"]["path"] = {"enum": run.findings.tables}
+                    # Or the quote that opens a column's name closes the string.
+                    menu.calls[name]["properties"]["sql"] = {"type": "string", "minLength": len("SELECT * FROM data")}
         elif writers:
             menu.answer_start = GIVING_UP
             forms = {form for kind, forms in _FORMS.items() if guess.may_be(kind) for form in forms}

@@ -18,8 +18,11 @@ KINDS = QUESTIONS + CHANGES
 WEIGHTS_FILE = Path(__file__).with_name("guess.npz")
 BUCKETS = 1 << 17
 SCALE = 8  # the weights are stored as whole eighths
-SURE = 0.8
+SURE = 0.83
 
+# What stands at a place says more than how it is spelled: "to FILE" is a move, "to NAME in FILE" a rename.
+_FILE_NAME = re.compile(r"\b[\w./-]{1,80}\.([a-z]{1,4})\b(?!\()", re.ASCII)
+_IDENTIFIER = re.compile(r"\b(?!test_)(?:[a-z]+[A-Z]|[A-Za-z]+_)\w+", re.ASCII)
 _MOST_SENTENCES = 6
 _FAILING_TESTS_LEAD = 2  # in log odds, where the user's check fails and the task speaks of tests
 _END_CHARS = 400  # a request stands before or after what is pasted with it
@@ -96,7 +99,7 @@ def pieces_of(task: str) -> list[list[int]]:
     task = task.strip()
     if len(task) > 2 * _END_CHARS:
         task = f"{task[:_END_CHARS]}\n{task[-_END_CHARS:]}"
-    text = re.sub(r"\d+", "0", task.lower())
+    text = re.sub(r"\d+", "0", _FILE_NAME.sub(r"file_ \1", _IDENTIFIER.sub("name_", task)).lower())
     words = ["^", *re.findall(r"[^\W\u3040-\u9fff]+|\S", text), "$"]
     openings = [f"^{word}" for word in re.findall(r"(?:^|[.?!,:;]\s|\n| and )\s*(\w{1,30})", text)]
     groups = (

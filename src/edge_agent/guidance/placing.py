@@ -50,6 +50,7 @@ def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
         return None
     deliberate = new and _indent(old[0]) == _indent(text.lines[span.start]) and _indent(new[0])
     ways = [new] * bool(deliberate or not new) + list(_indented(new, _indent(text.lines[span.start])))
+    ways[:0] = _moved_like(old, [text.lines[index] for index in matched], new)
     edits = [Edit(_widened(text, span, lines), lines) for lines in ways] + [Edit(span, lines) for lines in ways]
     if hidden:
         edits = [Edit(edit.span, _with_comments(text, edit.span, edit.lines)) for edit in edits]
@@ -124,6 +125,15 @@ def _indented(lines: list[str], indent: str) -> Iterator[list[str]]:
     yield shifted
     if rest:
         yield [indent + first, *textwrap.indent(textwrap.dedent(rest), indent).split("\n")]
+
+
+def _moved_like(old: list[str], real: list[str], new: list[str]) -> list[list[str]]:
+    """Several old lines show how the model's margins map to the file's."""
+    pairs = [(_indent(written), _indent(line)) for written, line in zip(filter(str.strip, old), real, strict=True)]
+    if len(pairs) < 2 or not new or _indent(new[0]) != pairs[0][0] or not pairs[-1][1].endswith(pairs[-1][0]):
+        return []
+    shift = pairs[-1][1].removesuffix(pairs[-1][0])
+    return [[pairs[0][1] + new[0].lstrip(), *(shift + line if line.strip() else "" for line in new[1:])]]
 
 
 def _widened(text: Text, span: range, new: list[str]) -> range:

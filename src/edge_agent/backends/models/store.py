@@ -15,7 +15,7 @@ from ...errors import BackendError, UsageError
 from .progress import Notify, reporter
 
 DEFAULT_MODEL = "unsloth/Qwen3.5-4B-GGUF:Q4_K_M"
-FALLBACK_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+FALLBACK_MODEL = "HuggingFaceTB/SmolLM3-3B"
 
 _DEFAULT_NEEDS_BYTES = 4_000_000_000  # 2.7 GB of weights, plus the window and working buffers
 _FORMAT = 1
