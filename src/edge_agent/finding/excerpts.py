@@ -76,6 +76,8 @@ def choose(
     framed = [p for path, line in query.frames for p in passages if p.text.path == path and line in p.lines]
     for passage in list(dict.fromkeys(framed))[:2]:
         page.add_passage(passage, round(page.room * _MOST_SHARE))
+        if _fits(passage.text, page.room // 2):
+            page.add(passage.text, range(len(passage.text.lines)))
     for text in named[:4]:
         share = budget * 2 // 3 // len(named[:4])
         best = next((passage for passage in passages if passage.text is text), None)
@@ -98,7 +100,7 @@ def choose(
         if not pointed or passage.text in pointed or news[passage] or page.uses(passage):
             is_first = not page.excerpts
             page.add_passage(passage, round(budget * min(max(1.5 * likelihood / total, _LEAST_SHARE), _MOST_SHARE)))
-            if is_first and _fits(passage.text, _TINY_TOKENS):
+            if is_first and _fits(passage.text, _TINY_TOKENS + budget // 3 * query.only_source):
                 page.add(passage.text, range(len(passage.text.lines)))
             if likelihood > total / 10:
                 page.add_constants(passages)

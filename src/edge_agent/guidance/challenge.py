@@ -33,6 +33,8 @@ class Challenge(Hook):
             return None
         if run.can_write and is_change_missing(run):
             doubt = "No file has been changed yet. Make the change, or say why it cannot be made."
+        elif run.findings.needs_search and not run.acts:
+            doubt = "You have not looked yet. Use find, with the task in English."
         elif self._is_an_answer and len(answer) < _SHORT_CHARS and unseen_values(answer, self._evidence):
             doubt = "That is not in what you were shown. Look it up with a tool."  # told the value, it says it again
             self._doubted_reply = run.replies

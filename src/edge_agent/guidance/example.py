@@ -154,7 +154,9 @@ class Example(Hook):
         offered = {spec.name for spec in run.specs}
         unsure = (*_WORKED["set"], *_QUESTIONS)  # one of each, so that neither is favoured
         examples = _WORKED.get(kind, ()) if run.guess.is_sure else unsure
-        for worked in (*examples, _SEARCH) if run.findings.needs_search else examples:
+        if run.findings.needs_search:
+            examples = (*(worked for worked in examples if worked.steps), _SEARCH)
+        for worked in examples:
             if any(step.tool not in offered for step in worked.steps):
                 continue
             opening.examples.append(task_message(worked.shown, worked.task))

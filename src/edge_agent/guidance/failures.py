@@ -9,6 +9,7 @@ from ..common.token_count import clip
 from ..finding.finder import Finder
 from ..finding.ranking import Query
 from ..finding.roles import role_of
+from ..finding.syntax import is_code
 from ..finding.words import NAME
 
 # How the common runners name a failed test: pytest, unittest, TAP, node and jest, go, cargo.
@@ -48,20 +49,20 @@ class Failure:
         """From the failing test to the code under test: by the frames, the names in the test, and its imports."""
         frames = list(finder.query(self.output[:2000] + "\n" + self.output[-2000:]).frames)
         in_tests = [frame for frame in frames if role_of(frame[0]) == "tests"]
-        words, near = [query.text, self.summary], []
-        for path, line in in_tests[:2]:
+        tests = [path for path in (*query.named, *finder.paths) if role_of(path) == "tests" and is_code(path)]
+        words, imported = [query.text, self.summary], set()
+        for path, line in in_tests[:2] or [(path, -1) for path in tests[:2]]:  # a check that hung names no line
             if text := finder.files.text(path):
                 function = text.function_at(line)
                 words += text.lines[max(function.lines.start if function else 0, line - _TEST_LINES) : line + 1]
                 imports = (x for x in text.lines[:60] if re.search(r"\b(?:import|require|use)\b", x))
-                names = set(NAME.findall("\n".join(imports)))
-                near += [p for p in finder.paths if os.path.splitext(os.path.basename(p))[0] in names]
-        near = [path for path in near if role_of(path) == "source"]
+                imported |= set(NAME.findall("\n".join(imports)))
+        sources = [path for path in finder.paths if role_of(path) == "source"]
         return Query(
             "\n".join(words),
             wants_change=True,
             named=[path for path in query.named if role_of(path) != "tests"],
-            frames=[*query.frames, *(frame for frame in frames if frame not in in_tests)],
-            near=near,
-            only_source=bool(near),
+            frames=[frame for frame in (*query.frames, *frames) if role_of(frame[0]) != "tests"],
+            near=[path for path in sources if os.path.splitext(os.path.basename(path))[0] in imported],
+            only_source=bool(tests and sources),
         )

@@ -1,4 +1,4 @@
-"""The guess chooses the first step's menu. From the second step on, every move is open."""
+"""The guess chooses the first step's menu. After a step that worked, every move is open."""
 
 import re
 from collections.abc import Iterator
@@ -38,17 +38,20 @@ class Focus(Hook):
 
     def narrow(self, menu: Menu) -> None:
         run, guess = self.run, self.run.guess
-        if run.findings.needs_search and not run.replies and _SEARCH in menu.calls:
+        if run.findings.needs_search and run.replies < 2 and not run.acts and _SEARCH in menu.calls:
             menu.calls, menu.blocks, menu.answer_start = {_SEARCH: menu.calls[_SEARCH]}, {}, GIVING_UP
             return
+        writers = {spec.name for spec in run.specs if spec.changes_only_files}
+        is_flailing = run.replies > len(run.acts) or any(act.result.failed for act in run.acts[-1:])
+        if guess.is_sure and not guess.wants_change and is_flailing and not self._held_back:  # it would try any tool
+            menu.calls, menu.blocks = {name: s for name, s in menu.calls.items() if name not in writers}, {}
         if max(run.replies, len(run.acts)) > run.findings.needs_search or not guess.is_sure or fitting_tools(run):
             return
-        writers = {spec.name for spec in run.specs if spec.changes_only_files}
         wanted = {tool for kind, tool in _TOOLS.items() if guess.may_be(kind)}
         if not guess.wants_change or run.findings.withheld:
             menu.blocks = {}
             idle = writers | (_BROWSING if _SEARCH in menu.calls else set())
-            idle |= set() if run.findings.tables else {_TOOLS["table"]}
+            idle |= menu.calls.keys() - {_TOOLS["table"], _SEARCH} if run.findings.tables else {_TOOLS["table"]}
             menu.calls = {name: schema for name, schema in menu.calls.items() if name not in idle}
             if run.findings.tables and not run.findings.passages:
                 menu.answer_start = GIVING_UP

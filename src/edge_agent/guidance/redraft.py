@@ -31,6 +31,7 @@ _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
 _PATH = Expression(r"[^\x00-\x20:`]{1,120}")
 _MOST_OLD_LINES = 3  # left free, a model copies a whole function to change one word
 _MOST_REWRITTEN_LINES = 22
+_MOST_CHARS = {EDIT: 1000, REWRITE: 2000}  # past these it is copying the file out; edit_file has no such limit
 _MOST_LINES = 400  # that the grammar offers of one file
 
 
@@ -65,6 +66,9 @@ class Redraft(Hook):
             CREATE: [[_PATH, _OPEN, some]],
         }
         menu.blocks = {form: [f"{form} ", *either(choices), _CLOSE] for form, choices in forms.items() if choices}
+
+    def is_runaway(self, text: str) -> bool:
+        return self.run.brain.local and any(text.startswith(f) and len(text) > most for f, most in _MOST_CHARS.items())
 
     def read(self, reply: Reply) -> ToolCall | None:
         written = _FORM.fullmatch(strip_reasoning(reply.text).strip()) if is_usable(self.run) else None
