@@ -160,3 +160,27 @@ def test_a_changed_file_is_found_by_its_new_words_and_nothing_is_cached_in_the_w
     assert "zebra_count" in shown(root, "Where are the zebras?", {"f77.py": "zebra_count = 1\n"})
     assert len(list(root.rglob("*"))) == 100 and not list((tmp_path / "cache").rglob("*.onnx"))
     assert b"zebra" not in next((tmp_path / "cache").rglob("words-*")).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("path", "content"),
+    [
+        ("a.txt", "Zoë has the key".encode("utf-16")),
+        ("a.txt", "Zoë has it".encode("cp1252")),
+        ("x.log", "Zoë".encode()),
+    ],
+)
+def test_a_name_that_the_finder_cannot_see_is_found_or_its_file_is_named(tmp_path, path, content):
+    (tmp_path / path).write_bytes(content)
+    assert path in shown(tmp_path, "What do we know about Zoë here?", {".gitignore": "*.log\n", "b.md": "Hello\n"})
+
+
+def test_a_name_is_found_with_its_accents_decomposed(tmp_path):
+    assert "has the key" in shown(tmp_path, "Who is Zoë?", FILES | {"a.txt": "Zoe\u0308 has the key\n"})
+
+
+def test_the_projects_files_come_before_its_packages(tmp_path):
+    files = {f"node_modules/p{n}/index.js": "const retryLimit = 1;\n" for n in range(200)}
+    assert shown(tmp_path, "What is the retry limit?", files | {"z/y/x/a.js": "const retryLimit = 7;\n"}).startswith(
+        "z/"
+    )

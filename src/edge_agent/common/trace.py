@@ -34,6 +34,8 @@ def trace_lines(event: Event) -> Iterator[Line]:
             yield "Observation:", event.text
     elif isinstance(event, Final):
         yield f"[step {event.n}]", ""
+        if not event.done:
+            yield "Not done:", _why_not_done(event)
         yield "Final Answer:", event.answer
         if event.changed:
             yield "Changed:", ", ".join(event.changed)
@@ -49,6 +51,14 @@ def trace_lines(event: Event) -> Iterator[Line]:
 def log_lines(event: Event, log: Callable[[str], object]) -> None:
     for label, text in trace_lines(event):
         log(f"{label} {text}".strip())
+
+
+def _why_not_done(final: Final) -> str:
+    if final.check == "failed":
+        return "the check fails."
+    if final.change_missing:
+        return "a wanted change was not made."
+    return "nothing that was read supports the answer." if final.unsupported else "the agent stopped early."
 
 
 def _call(action: str, arguments: dict[str, Any]) -> str:

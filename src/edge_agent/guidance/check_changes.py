@@ -7,10 +7,11 @@ from ..errors import ToolError
 from ..finding.syntax import undefined_names
 from ..tools.reading import decode
 from .hook import Ending, Hook
+from .own_tools import fitting_tools
 from .state import Act, RunState
 
 _LIKELY = 0.7
-_VALUE = re.compile(r"""(?<![\w.])\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)["“]([^"“”\n]{2,80})["”]""")
+_VALUE = re.compile(r"""(?<![\w.])(?<!line )\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)["“]([^"“”\n]{2,80})["”]""")
 
 
 class CheckChanges(Hook):
@@ -38,7 +39,7 @@ class CheckChanges(Hook):
 def is_change_missing(run: RunState) -> bool:
     """False also where one of the user's own tools may have made the change, which we cannot see."""
     unseen = (run.spec(act.call) for act in run.acts if not act.result.failed)
-    if run.changes or any(spec and not spec.read_only for spec in unseen):
+    if run.changes or any(spec and (not spec.read_only or spec in fitting_tools(run)) for spec in unseen):
         return False
     if run.job.mode == "auto" and not any(spec.built_in for spec in run.specs):
         return False

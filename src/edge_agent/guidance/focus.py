@@ -1,8 +1,7 @@
 """The guess chooses the first step's menu. After a step that worked, every move is open."""
 
 import re
-from collections.abc import Iterator
-from copy import deepcopy
+from collections.abc import Iterator, Set
 
 from ..common.schemas import Schema
 from ..errors import ToolError
@@ -19,11 +18,9 @@ from .redraft import ADD, CREATE, EDIT, REWRITE
 GIVING_UP = "I could not"
 
 # What each kind of task starts with: a tool, or else forms of `redraft`.
-_TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file", "table": "query"}
+_TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file"}
 _FORMS = {"set": (EDIT, ADD), "fix": (EDIT, REWRITE), "add": (ADD,), "create": (CREATE,)}
-
-_SEARCH = "find"
-_BROWSING = {"search_files"}  # the first look has done that
+_SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
 
 
 class Focus(Hook):
@@ -37,40 +34,50 @@ class Focus(Hook):
             yield Look(action="guess", input={"kind": guess.kind, "confidence": round(guess.confidence, 2)}, text=text)
 
     def narrow(self, menu: Menu) -> None:
-        run, guess = self.run, self.run.guess
-        if run.findings.needs_search and run.replies < 2 and not run.acts and _SEARCH in menu.calls:
-            menu.calls, menu.blocks, menu.answer_start = {_SEARCH: menu.calls[_SEARCH]}, {}, GIVING_UP
-            return
-        writers = {spec.name for spec in run.specs if spec.changes_only_files}
+        run, guess, must_search = self.run, self.run.guess, self.run.findings.needs_search
+        is_first = max(run.replies, len(run.acts)) <= must_search
         is_flailing = run.replies > len(run.acts) or any(act.result.failed for act in run.acts[-1:])
-        if guess.is_sure and not guess.wants_change and is_flailing and not self._held_back:  # it would try any tool
-            menu.calls, menu.blocks = {name: s for name, s in menu.calls.items() if name not in writers}, {}
-        if max(run.replies, len(run.acts)) > run.findings.needs_search or not guess.is_sure or fitting_tools(run):
-            return
-        wanted = {tool for kind, tool in _TOOLS.items() if guess.may_be(kind)}
-        if not guess.wants_change or run.findings.withheld:
-            menu.blocks = {}
-            idle = writers | (_BROWSING if _SEARCH in menu.calls else set())
-            idle |= menu.calls.keys() - {_TOOLS["table"], _SEARCH} if run.findings.tables else {_TOOLS["table"]}
-            menu.calls = {name: schema for name, schema in menu.calls.items() if name not in idle}
-            if run.findings.tables and not run.findings.passages:
-                menu.answer_start = GIVING_UP
-                for name in wanted & menu.calls.keys():
-                    menu.calls = {name: deepcopy(menu.calls[name])}
-                    menu.calls[name]["properties"]["path"] = {"enum": run.findings.tables}
-                    # Or the quote that opens a column's name closes the string.
-                    menu.calls[name]["properties"]["sql"] = {"type": "string", "minLength": len("SELECT * FROM data")}
-        elif writers:
+        if must_search and run.replies < 2 and not run.acts:
+            _keep(menu, {_SEARCH})
             menu.answer_start = GIVING_UP
-            forms = {form for kind, forms in _FORMS.items() if guess.may_be(kind) for form in forms}
-            if wanted <= writers and (wanted or forms & menu.blocks.keys()):
-                menu.blocks = {form: block for form, block in menu.blocks.items() if form in forms}
-                # Offered a tool, a small model reads again what it was just shown.
-                must_read = forms and (CREATE in forms or not run.findings.passages)
-                kept = wanted | {spec.name for spec in run.specs if must_read and spec.read_only}
-                menu.calls = {name: schema for name, schema in menu.calls.items() if name in kept}
-                if (renaming := _TOOLS["rename"]) in menu.calls:
-                    menu.calls[renaming] = self._with_the_tasks_names(menu.calls[renaming])
+        elif is_first and fitting_tools(run):
+            menu.answer_start = GIVING_UP  # or it makes up what the tool would have told it
+        elif guess.is_sure and is_first and (not guess.wants_change or run.findings.withheld):
+            self._for_a_question(menu)
+        elif guess.is_sure and is_first and self._writers:
+            self._for_a_change(menu)
+        elif guess.is_sure and not guess.wants_change and is_flailing and not self._held_back:
+            _keep(menu, menu.calls.keys() - self._writers)  # by now it would try any tool
+
+    def _for_a_question(self, menu: Menu) -> None:
+        findings = self.run.findings
+        if not findings.tables:
+            _keep(menu, menu.calls.keys() - self._writers - {_QUERY, _LISTING if _SEARCH in menu.calls else ""})
+        elif findings.passages or _QUERY not in menu.calls:
+            _keep(menu, {_QUERY, _SEARCH})
+        else:
+            _keep(menu, {_QUERY})
+            # With no least length, the quote that opens a column's name closes the string.
+            sql = {"type": "string", "minLength": len("SELECT * FROM data")}
+            menu.calls[_QUERY] = {**menu.calls[_QUERY], "properties": {"path": {"enum": findings.tables}, "sql": sql}}
+            menu.answer_start = GIVING_UP
+
+    def _for_a_change(self, menu: Menu) -> None:
+        run = self.run
+        menu.answer_start = GIVING_UP
+        tools = {tool for kind, tool in _TOOLS.items() if run.guess.may_be(kind)}
+        forms = {form for kind, forms in _FORMS.items() if run.guess.may_be(kind) for form in forms}
+        if not (tools <= self._writers and (tools or forms & menu.blocks.keys())):
+            return
+        # Offered a tool that reads, a small model reads again what it was just shown.
+        must_read = forms and (CREATE in forms or not run.findings.passages)
+        _keep(menu, tools | forms | {spec.name for spec in run.specs if must_read and spec.read_only})
+        if (renaming := _TOOLS["rename"]) in menu.calls:
+            menu.calls[renaming] = self._with_the_tasks_names(menu.calls[renaming])
+
+    @property
+    def _writers(self) -> set[str]:
+        return {spec.name for spec in self.run.specs if spec.changes_only_files}
 
     def _with_the_tasks_names(self, schema: Schema) -> Schema:
         """Left free, a model renames the file that it was shown."""
@@ -98,6 +105,11 @@ class Focus(Hook):
         if doubt and not self._held_back:
             self._held_back = True
             raise ToolError(doubt)
+
+
+def _keep(menu: Menu, names: Set[str]) -> None:
+    menu.calls = {name: schema for name, schema in menu.calls.items() if name in names}
+    menu.blocks = {form: block for form, block in menu.blocks.items() if form in names}
 
 
 def _same_code(path: str, before: bytes, after: bytes) -> bool:

@@ -78,7 +78,7 @@ class UserCheck(Hook):
         yield from self._check_new_changes(n)
         if self._verdict == "failed" and not self.run.job.keep:
             yield from self._put_back()
-            self._verdict = "failed"
+            self._verdict, self.run.tries = "failed", self.run.tries + 1
         elif self.run.job.keep and self._last_try and not self.run.changes:
             for call, _ in self._last_try:  # it was taken back for a next try, which never came
                 self.run.acts.append(Act(call, Tools._run(self.run.tools, call.name, call.args)))
@@ -112,6 +112,8 @@ class UserCheck(Hook):
         if failure := ending.check in ("failed", "no_worse") and (self._latest or run.failure):
             before = "failed before too" if ending.check == "no_worse" else "fails"
             ending.warnings.append(f"The check {before}:\n{failure.summary}")
+        if ending.check == "failed" and not run.on.challenge:  # which would give the whole account
+            ending.answer = f"Not done: the check fails. The model said: {ending.answer}"
         if ending.check == "failed" and ending.changed:
             ending.warnings.append("Files are left changed. `edge-agent undo` puts them back.")
 

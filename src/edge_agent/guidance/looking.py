@@ -1,0 +1,141 @@
+"""What the first look shows: passages, a map of the files, or a table's columns."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Any
+
+from ..common.token_count import clip, estimate
+from ..errors import ToolError
+from ..events import Event, Final, Look, Observation
+from ..finding import excerpts
+from ..finding.overview import overview, readme_of
+from ..finding.passages import Text
+from ..finding.ranking import Query, Ranked
+from ..finding.roles import role_of
+from ..finding.words import is_english, telling_words, words_in
+from ..tools import searching, tables
+from .findings import first_line_of
+from .own_tools import fitting_tools
+from .state import RunState
+
+_FEW_PASSAGES = 10
+_PROPER_NAME = re.compile(r"(?<=\w )[^\W\d_a-z]\w{2,}|\b\w+_\w+|\b[a-z]+[A-Z]\w*")
+
+
+class Looking:
+    """Fills `run.findings`. `searched` is material that is too long to show."""
+
+    def __init__(self, run: RunState, budget: int, searched: Sequence[Text]) -> None:
+        self._run, self._findings, self._budget, self._searched = run, run.findings, budget, searched
+
+    def look(self) -> None:
+        run, findings, guess, query = self._run, self._findings, self._run.guess, self._query()
+        findings.paths, findings.named = run.finder.paths, list(query.named)
+        findings.raised_at = next(iter(query.frames), None) if guess.kind == "fix" and not run.job.history else None
+        findings.withheld = run.files.withheld_in(run.task)
+        for path, why in findings.withheld.items():
+            self._show("read_file", f"ERROR: {why}", path=path)
+        pointed = bool(query.named or query.frames)
+        if not pointed and (findings.withheld or fitting_tools(run)):
+            return
+        if run.job.material.strip() and not (pointed or guess.wants_change):
+            self._show_parts_of_material(query)
+        elif guess.kind == "tour" and not pointed and (readme := run.files.text(readme_of(findings.paths) or "")):
+            findings.add([excerpts.start_of(readme, self._budget - self._show_map(self._budget * 3 // 5))])
+        elif (guess.kind == "tour" and not pointed) or guess.kind in ("move", "delete"):
+            self._show_matches(query, self._budget - self._show_map(self._budget * 3 // 5))
+        else:
+            self._show_matches(query, self._budget // (3 if guess.kind == "rename" else 1))
+        if not (findings.passages or findings.surveys or findings.needs_search or run.job.material) and findings.paths:
+            self._show_map(self._budget // 3)
+
+    def _query(self) -> Query:
+        run = self._run
+        pasted = run.job.material[-2000:] if run.guess.wants_change else ""
+        query = run.finder.query(f"{run.task}\n{pasted}".strip(), wants_change=run.guess.wants_change, files=run.named)
+        query.about_rows = run.guess.may_be("table")
+        if run.failure and run.guess.kind == "fix":
+            return run.failure.steer(query, run.finder)
+        if query.named or query.frames or not run.job.history:
+            return query
+        # A follow-up brings few words of its own, and means the places of the turn before.
+        before = "\n".join(f"{task}\n{answer[:200]}" for task, answer in run.job.history[-3:])
+        places = list(_places_in(run.job.earlier))
+        around = (line for path, at in places if (text := run.files.text(path)) for line in text.lines[at : at + 1])
+        known = set(words_in("\n".join([before, *around])))
+        if len({word for word in telling_words(run.task) if not word.isdigit()} - known) <= 2:
+            query.text, query.frames = f"{before}\n{run.task}", places
+        return query
+
+    def _show_matches(self, query: Query, budget: int) -> None:
+        run, findings = self._run, self._findings
+        ranked = run.finder.search(query, self._searched)
+        is_foreign = not is_english(run.task) and 2 * len(query.rarity) < len(telling_words(query.text))
+        has_a_lead = query.named or query.frames or findings.surveys or run.guess.kind == "table"
+        if is_foreign and not has_a_lead and run.tools._is_full and run.constraint and len(ranked) > _FEW_PASSAGES:
+            findings.needs_search = True
+            return
+        if query.about_rows and run.tools._is_full:
+            matches = (p.text.path for _, p in ranked[:200] if query.rarity.keys() & p.words.keys())
+            self._describe_tables(list(dict.fromkeys([*query.named, *matches])))
+        if findings.tables and not _singles_out_rows(ranked, findings.tables):  # shown some rows, a model counts those
+            if run.guess.kind == "table" and all(passage.text.path in findings.tables for _, passage in ranked[:1]):
+                return
+            ranked = [pair for pair in ranked if pair[1].text.path not in findings.tables]
+            query.named = [path for path in query.named if path not in findings.tables]
+        findings.add(excerpts.choose(ranked, query, budget, list(filter(None, map(run.files.text, query.named)))))
+        if not run.guess.wants_change:
+            self._grep_for_a_missing_name(query)
+
+    def _grep_for_a_missing_name(self, query: Query) -> None:
+        """`grep` reads more than the finder, and says what it could not read."""
+        names = (name for name in _PROPER_NAME.findall(self._run.task[:1000]) if telling_words(name))
+        if name := next((name for name in names if not query.rarity.keys() & telling_words(name)), None):
+            with suppress(ToolError, OSError):
+                result = searching.grep(self._run.workspace, name, ".", False)
+                if "\n" in result or not result.startswith("No matches"):
+                    self._show("grep", clip(result, self._budget // 3, "\n..."), pattern=name)
+
+    def _show_parts_of_material(self, query: Query) -> None:
+        for text in self._searched:
+            ranked = [pair for pair in self._run.finder.search(query, [text]) if pair[1].text is text]
+            self._findings.add([*excerpts.choose(ranked, query, self._budget), excerpts.start_of(text, self._budget)])
+            note = f"The {text.path} has {len(text.lines):,} lines. Parts follow, and find searches the rest."
+            self._show("find", note, text=self._run.task[:200])
+
+    def _show_map(self, budget: int) -> int:
+        """Returns the tokens that it took."""
+        run = self._run
+        listing = overview(self._findings.paths, run.files.text, budget, outlined=not run.guess.wants_change)
+        self._show("search_files", listing, glob="*")
+        return estimate(listing)
+
+    def _describe_tables(self, paths: list[str]) -> None:
+        findings = self._findings
+        likely = (paths[:6] or findings.paths) if self._run.guess.kind == "table" else paths[:2]
+        found = [path for path in likely if tables.is_table(path) and (role_of(path) == "data" or path in paths[:1])]
+        for path in ([path for path in found if path in findings.named] or found)[: 1 + (found[:2] == paths[:2])]:
+            with suppress(ToolError):
+                self._show(
+                    "query", f"{path}:\n{tables.describe(self._run.workspace, path)}", path=path, sql="DESCRIBE data"
+                )
+                findings.tables.append(path)
+
+    def _show(self, action: str, result: str, /, **arguments: Any) -> None:
+        self._findings.surveys.append(Look(action=action, input=arguments, text=result))
+
+
+def _singles_out_rows(ranked: Ranked, tables: list[str]) -> bool:
+    """Whether one or two rows match far better than the rest, as for a look-up."""
+    rows = [(score, passage) for score, passage in ranked if passage.text.path in tables]
+    return bool(rows) and rows[0][1].lines.start > 0 and all(score < rows[0][0] - 2 for score, _ in rows[2:3])
+
+
+def _places_in(events: Iterable[Event]) -> Iterator[tuple[str, int]]:
+    """The lines that a turn changed, or that its answer rested on."""
+    for event in events:
+        if isinstance(event, Final):
+            yield from ((source.path, source.line - 1) for source in event.sources if source.line)
+        for change in event.changes if isinstance(event, Observation) else ():
+            yield change.path, first_line_of(change)
