@@ -3,8 +3,9 @@ BIN := .venv/bin
 
 .PHONY: demo test lint install pins
 
+# The trace ends with the answer, so only the trace is kept.
 demo: .venv/installed
-	$(BIN)/edge-agent run --dir examples/sample_project "What timeout does fetch_page use?"
+	$(BIN)/edge-agent run --dir examples/sample_project "What timeout does fetch_page use?" </dev/null 2>&1 >/dev/null
 
 test: .venv/installed-dev
 	$(BIN)/pytest
