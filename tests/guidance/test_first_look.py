@@ -184,3 +184,13 @@ def test_the_projects_files_come_before_its_packages(tmp_path):
     assert shown(tmp_path, "What is the retry limit?", files | {"z/y/x/a.js": "const retryLimit = 7;\n"}).startswith(
         "z/"
     )
+
+
+@pytest.mark.parametrize("guidance", ["light", "off"])
+def test_what_the_user_hands_over_is_shown_whatever_the_guidance(tmp_path, guidance):
+    brain = Scripted(final("x"))
+    agent = ReActAgent(brain, Tools(plant(tmp_path, FILES)), guidance=guidance, window=4096)
+    agent.run("Anything wrong?", files=["kiln.ini"])
+    agent.run("Whose quota ran out?", material="request served\n" * 9000 + "quota exceeded for ann\n")
+    first, second = (request.messages[-1]["content"] for request in brain.requests)
+    assert "celadon" in first and "exceeded for ann" in second

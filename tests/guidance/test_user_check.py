@@ -66,6 +66,7 @@ def test_if_nothing_passes_the_files_go_back(play, max_steps):
 @pytest.mark.parametrize("max_steps", [1, 2, 8])
 def test_keep_leaves_the_last_try(play, max_steps):
     last = play(edit("a * b"), final("Fixed."), keep=True, max_steps=max_steps)[-1]
+    assert find_run(None, play.agent.tools.root).status == "unfinished"
     assert not last.done and last.changed == ["calc.py"] and "a * b" in play.files()["calc.py"]
 
 

@@ -37,10 +37,7 @@ class Consent:
             click.echo(line, err=True)
         if scope in self._always:
             return True
-        with suppress(termios.error):
-            termios.tcflush(
-                _keyboard() or sys.stdin, termios.TCIFLUSH
-            )  # what was typed before the diff appeared is no answer
+        _drop_typed_ahead()
         while True:
             answer = _ask(f"Allow {'this change' if scope == _FILES else scope}? [y]es, [n]o, [a]lways: ")
             word, _, reason = ("no ." if answer is None else answer).replace(",", " ", 1).partition(" ")
@@ -59,7 +56,14 @@ def can_ask() -> bool:
 
 
 def agrees(question: str) -> bool:
+    _drop_typed_ahead()
     return (_ask(f"{question} [y]es, [N]o: ") or "").lower() in ("y", "yes")
+
+
+def _drop_typed_ahead() -> None:
+    """What was typed before the question appeared is no answer to it."""
+    with suppress(termios.error):
+        termios.tcflush(_keyboard() or sys.stdin, termios.TCIFLUSH)
 
 
 def _keyboard() -> TextIO | None:

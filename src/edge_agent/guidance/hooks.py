@@ -56,7 +56,8 @@ class Hooks(WriteWatcher):
 
     def __init__(self, run: RunState, *always: Hook) -> None:
         self._run = run
-        self._hooks = [*always, *(hook(run) for switch, hook in HOOKS.items() if getattr(run.on, switch))]
+        on = replace(run.on, first_look=True) if run.job.files or run.job.material else run.on  # the user's word
+        self._hooks = [*always, *(hook(run) for switch, hook in HOOKS.items() if getattr(on, switch))]
         self._call = ToolCall("", {})
         self._fixed_messages = 0
         self._remarks: list[str] = []
@@ -69,8 +70,6 @@ class Hooks(WriteWatcher):
             yield from hook.open(opening)
         if job.context is not None:
             opening.shown.append(redact(job.context))
-        if job.material and not run.on.first_look:
-            opening.shown.append(redact(job.material))
         system = "\n\n".join(filter(None, (*opening.system, run.policy.text)))
         transcript.pin([{"role": "system", "content": redact(system)}])
         transcript.pin(opening.examples, note=[])
