@@ -77,7 +77,7 @@ def test_a_session_follows_up_and_is_cancelled(acpx, model):
         assert model.hanging.wait(PATIENCE)
         acpx("cancel")
         assert model.hung_up.wait(PATIENCE)
-        assert said(acpx("prompt", "Try again.")) == "Oslo."
+        assert said(acpx("prompt", "Which city is cold?")) == "Oslo."
     finally:
         acpx("sessions", "close")
 

@@ -176,3 +176,16 @@ def test_diffs_of_several_files_become_old_and_new_text(tmp_path):
     ]
     [_, note], _ = shown_diff(unified_diff("big", b"", b"line\n" * 60_000), tmp_path)
     assert "The diff is cut" in note.content.text
+
+
+def test_the_check_and_the_sources_are_shown(connect, model, root):
+    model.replies = [EDIT, DONE]
+    client = connect("--yes", "--check", "grep 82 app.py", "--max-steps", 2)
+    client.prompt(TASK)
+    assert [update["status"] for update in client.updates if update.get("kind") == "execute"] == ["failed", "failed"]
+    assert "**Not done.**" in client.said and "The check failed." in client.said and "Changed" not in client.said
+
+    model.replies = ["Final Answer: PORT is 80."]
+    client = connect("--guidance", "full")
+    client.prompt("What is PORT in ", {"type": "resource_link", "name": "a", "uri": (root / "app.py").as_uri()}, "?")
+    assert "PORT = 80" in str(model.completions[-1]) and f"({(root / 'app.py').as_uri()}#L1)" in client.said

@@ -2,7 +2,7 @@ import subprocess
 
 import psutil
 import pytest
-from support.serving import COMMAND, as_command, events, eventually
+from support.serving import COMMAND, as_command, events, eventually, step
 
 from edge_agent.errors import EdgeAgentError
 from edge_agent.server.launch import listen
@@ -48,3 +48,11 @@ def test_a_mistake_ends_the_server(root, flags, message):
 def test_a_port_in_use_is_explained():
     with listen("127.0.0.1", 0) as taken, pytest.raises(EdgeAgentError, match="Try another --port"):
         listen("127.0.0.1", taken.getsockname()[1])
+
+
+def test_the_operator_names_the_check_and_the_protected_files(root, model):
+    model.replies = [step("write_file", path=path, content="a") for path in ("a.lock", "a.txt")] + ["Final Answer: Ok."]
+    flags = ["--dir", root, "--yes", "--base-url", model.url, "--guidance", "light", "--protect", "*.lock"]
+    with as_command(*flags, "--check", "test -e a.txt") as (_, client, _):
+        final = events(client.post("/run", json={"task": "Create a.txt."}))[-1]
+    assert (final["check"], final["changed"]) == ("passed", ["a.txt"])

@@ -193,3 +193,30 @@ def test_signing_in_and_out_and_the_reference(page, start):
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("Token")).to_be_visible()
     assert page.context.cookies() == []
+
+
+def test_a_source_opens_at_its_line(page, start, model, root):
+    (root / "app.py").write_text("".join(f"A{n} = {n}00\n" for n in range(20)) + "TIMEOUT = 15\nLAST = 1\n")
+    model.replies = [step("read_file", path="app.py"), "Final Answer: TIMEOUT is 15."]
+    page.goto(str(start(settings={"guidance": "full"}).base_url))
+    run(page, "What is TIMEOUT in app.py?")
+    page.locator(".sources").get_by_text("app.py:21").click()
+    expect(page.locator(".sources mark")).to_have_text("21: TIMEOUT = 15")
+    (root / "app.py").unlink()
+    page.reload()
+    page.locator(".sources").get_by_text("app.py:21").click()
+    expect(page.locator(".sources")).to_contain_text("cannot be opened now")
+
+
+def test_a_failed_check_never_looks_like_a_success(page, start, model, root):
+    model.replies = [step("edit_file", path="app.py", old="15", new="31"), "Final Answer: Done."]
+    page.goto(str(start(writes=True, settings={"check": "grep 30 app.py", "max_steps": 2}).base_url))
+    run(page, "Set it to 30 in app.py.")
+    expect_end(page, "Not done")
+    expect(page.locator(".ending.unfinished")).to_contain_text("The check failed.")
+    expect(page.locator(".changes")).to_contain_text("No file was changed")
+    expect(page.locator("#runs")).to_contain_text("Not done")
+
+    model.replies = [step("edit_file", path="app.py", old="15", new="30"), "Final Answer: Done."]
+    run(page, "Set it to 30 in app.py.")
+    expect(page.locator(".ending.answered")).to_contain_text("The check passed.")

@@ -22,7 +22,8 @@ def test_stop_shows_an_edit_whose_events_had_not_arrived(page, start, model, roo
     page.goto(str(start(writes=True).base_url))
     run(page, "Set it to 30 in app.py.")
     assert model.hanging.wait(20)
-    page.keyboard.press("Escape")
+    for _ in range(1 if arrived else 2):
+        page.keyboard.press("Escape")
     expect_end(page, "Stopped")
     expect(page.locator(".diff pre .good")).to_have_text("+TIMEOUT = 30")
     expect(page.locator(".step", has_text="Step 1")).to_have_count(1)
@@ -35,6 +36,19 @@ def test_stop_shows_an_edit_whose_events_had_not_arrived(page, start, model, roo
     page.get_by_role("button", name="Undo").click()
     expect_end(page, "Undone")
     assert (root / "app.py").read_text() == "TIMEOUT = 15\n"
+
+
+def test_a_stop_before_the_servers_first_word_waits_for_it(page, start, model):
+    may_answer, listing = threading.Event(), model.routes["/v1/models"]
+    model.routes["/v1/models"] = lambda _: may_answer.wait(8) and listing
+    model.replies = [Raw([HANG])]
+    page.goto(str(start(writes=True).base_url))
+    run(page, "Say something.")
+    page.get_by_role("button", name="Stop").click()
+    expect(page.get_by_role("button", name="Stop now")).to_be_visible()
+    may_answer.set()
+    expect_end(page, "Stopped")
+    assert "#run=" in page.url
 
 
 def test_a_run_brings_back_its_settings_with_its_task_but_spares_a_draft(page, start, other_model, root):

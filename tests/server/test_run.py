@@ -20,6 +20,7 @@ def test_the_stream_follows_the_contract_and_its_schema(start, model, root):
     client = start()
     response = client.post("/run", json=TASK)
     assert response.headers["content-type"].startswith("text/event-stream")
+    assert response.headers["connection"] == "close"
     assert "\r" not in response.text
     assert all(block.startswith(("data: ", ": ")) and "\n" not in block for block in response.text[:-2].split("\n\n"))
     seen = events(response)
@@ -67,6 +68,8 @@ def test_a_bad_field_is_named_before_any_stream(start, model):
         "temperature": [3, float("nan"), "hot"],
         "max_steps": [0, 1.5, True],
         "read_only": ["maybe", 0],
+        "mode": ["tell"],
+        "files": [["missing.py"], ["sub"], ["../app.py"], "app.py"],
         "policy": [["nope"], "auditor"],
     }
     for field, values in wrong.items():
@@ -190,9 +193,10 @@ def test_looks_can_be_sent_as_steps_for_a_client_that_knows_no_others(start, mod
 
     model.replies = [step("grep", pattern="TIMEOUT"), "Final Answer: TIMEOUT is 15."]
     _, *steps, final = (e for e in events(client.post("/run", json=task)) if e["type"] not in ("token", "progress"))
-    pairs = [(kind, n) for n in range(1, len(looks) + 2) for kind in ("step", "observation")]
-    assert [(event["type"], event["n"]) for event in steps] == pairs and final["n"] == len(looks) + 2
-    assert (steps[0]["input"], steps[1]["text"]) == (looks[0]["input"], looks[0]["text"])
+    count = len(steps) // 2
+    pairs = [(kind, n) for n in range(1, count + 1) for kind in ("step", "observation")]
+    assert [(event["type"], event["n"]) for event in steps] == pairs and final["n"] == count + 1
+    assert (steps[-4]["input"], steps[-3]["text"]) == (looks[-1]["input"], looks[-1]["text"])
 
 
 def test_the_reference_is_true_for_this_server_and_explains_every_field(start):
@@ -208,3 +212,14 @@ def test_the_reference_is_true_for_this_server_and_explains_every_field(start):
         for it in route.get("parameters", ())
     }
     assert [name for name, field in fields.items() if not field.get("description")] == []
+
+
+def test_a_request_gives_the_mode_and_files_but_never_the_check(start, model, root):
+    (root / "notes.txt").write_text("A remark on herons.\n")
+    client = start(writes=True, settings={"guidance": "full"})
+    first = events(client.post("/run", json=TASK | {"mode": "ask", "files": ["notes.txt"]}))[0]
+    assert "edit_file" not in first["tools"] and "herons" in str(model.completions[0])
+    logged = client.get(f"/runs/{first['run_id']}").json()
+    assert logged["read_only"] and logged["settings"].items() >= {"mode": "ask", "files": ["notes.txt"]}.items()
+    seen = events(client.post("/run", json=TASK | {"check": "touch ran"}))
+    assert "check" not in [event["type"] for event in seen] and not (root / "ran").exists()

@@ -8,12 +8,13 @@ from acp import schema
 
 from ..events import Final, Source, Token
 from ..protocols.parsing import Answer, parse_reply
-from .calls import code
+from .calls import code, fenced
 
 _LABEL_CHARS = 20  # a shorter last line may yet turn out to open another step
 _VERDICTS = {
     "passed": "The check passed.",
     "no_worse": "The check still fails, but only in tests that failed before the run.",
+    "failed": "The check failed.",
 }
 
 
@@ -62,16 +63,16 @@ class Draft:
 
 def remarks(final: Final, root: Path, *, read_only: bool) -> Iterator[str]:
     """Paragraphs to go under the answer."""
-    if final.exhausted:
-        yield "**Not done:** this is only the best answer so far. Ask for one thing at a time, and name the file."
-    if final.change_missing:
-        advice = "This session is read-only." if read_only else "Name the file and the exact change."
-        yield f"**Not done:** the change was not made. {advice}"
-    if final.unsupported:
-        yield "**Not done:** nothing that was read bears this answer out."
+    if not final.done:  # the warnings say why
+        advice = "Ask for one thing at a time, and name the file."
+        if final.change_missing and read_only:
+            advice = "This session is read-only."
+        elif final.check == "failed":
+            advice = "Read the check's output, and give a hint."
+        yield f"**Not done.** {advice}"
     if final.check:
-        yield _VERDICTS.get(final.check, "**Not done:** the check failed.")
-    yield from final.warnings
+        yield _VERDICTS[final.check]
+    yield from (fenced(warning) if "\n" in warning else warning for warning in final.warnings)
     if final.sources:
         yield f"Sources: {', '.join(_link(source, root) for source in final.sources)}"
 

@@ -4,7 +4,7 @@ import asyncio
 import threading
 from concurrent.futures import CancelledError, Future
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -42,6 +42,7 @@ class _Turn:
     run_id: str
     task: str
     answer: str | None = None
+    events: list[ev.Event] = field(default_factory=list)
 
 
 class Session:
@@ -98,14 +99,14 @@ class Session:
 
         for notice in prompt.notices:
             tell(notice)
-        settings = replace(self._settings, read_only=self.consent.is_read_only)
+        settings = replace(self._settings, read_only=self.consent.is_read_only, files=tuple(prompt.files))
         backend = self._model.get(lambda line: self._editor.post(thought(f"{line}\n")), self._stopped)
         agent = build_agent(settings, backend, self._root, approve)
         self._servers = attach(self._servers, agent.tools, tell)
         calls = Calls(self._root, agent.tools.specs)
         protocol = choose_protocol(settings.protocol, backend, agent.guidance)
         draft = Draft(is_labelled=not isinstance(protocol, NativeProtocol))
-        options = {"context": "\n\n".join(prompt.quoted) or None, **self._memory()}
+        options = {"material": "\n\n".join(prompt.quoted), **self._memory()}
         turn = None
         try:
             with closing(logged_run(settings, agent, prompt.task, **options)) as events:
@@ -116,7 +117,7 @@ class Session:
                     elif isinstance(event, ev.Error):
                         raise EdgeAgentError(event.message)
                     elif isinstance(event, ev.Final) and turn:
-                        turn.answer = event.answer
+                        turn.answer, turn.events = event.answer, runs.find_run(turn.run_id).events
                         self._say(*remarks(event, self._root, read_only=settings.read_only))
                         return "max_turn_requests" if event.exhausted else "end_turn"
                     if self._stopped.is_set():
@@ -129,7 +130,7 @@ class Session:
 
     def _memory(self) -> dict[str, Any]:
         turns = [turn for turn in self._turns if turn.answer is not None][-_REMEMBERED_TURNS:]
-        return {"history": [(turn.task, turn.answer) for turn in turns]}
+        return {"history": [(turn.task, turn.answer) for turn in turns], "earlier": turns[-1].events if turns else ()}
 
     def _undo(self) -> StopReason:
         for turn in reversed(self._turns):

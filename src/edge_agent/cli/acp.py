@@ -9,9 +9,11 @@ import click
 from ..app.settings import Settings
 from ..errors import UsageError
 from .options import agent_options, consent_options, tool_options
+from .serve import check_options
 from .terminal import notify
 
 
+@check_options
 @click.command()
 @consent_options
 @agent_options

@@ -11,7 +11,7 @@ import click
 from ..app.settings import Settings
 from ..common.keys import stored_key
 from ..errors import UsageError
-from .options import FOLDER, Decorator, agent_options, tool_options
+from .options import FOLDER, Decorator, agent_options, job_options, tool_options
 from .terminal import notify
 
 if TYPE_CHECKING:
@@ -38,11 +38,19 @@ def _matching(pattern: str, example: str) -> Any:
     return check
 
 
+def check_options(command: click.Command) -> click.Command:
+    """The flags of a job that hold for every task. Its mode and its files come with the task."""
+    job_options(command)
+    command.params = [option for option in command.params if option.name not in ("mode", "files")]
+    return command
+
+
 _HOST = r"([\w.-]+|\[[0-9a-f:]+\])(:\d+)?"
 _HOSTS = {"multiple": True, "metavar": "NAME", "callback": _matching(_HOST, "board.example.org")}
 _ORIGINS = {"multiple": True, "metavar": "URL", "callback": _matching(f"https?://{_HOST}", "http://localhost:3000")}
 
 
+@check_options
 @click.command()
 @click.option("--dir", "root", type=FOLDER, default=".", envvar="AGENT_WORKSPACE", help="The default workspace.")
 @click.option("--yes", "-y", is_flag=True, help="Let runs change files without asking.")

@@ -13,8 +13,10 @@ from ..app.settings import Settings
 from ..backends.discovery import PROVIDERS
 from ..backends.models.store import DEFAULT_MODEL, FALLBACK_MODEL
 from ..backends.wire import Server
-from ..errors import UsageError
+from ..errors import ToolError, UsageError
+from ..guidance import Job
 from ..protocols.policy import combine
+from ..tools.workspace import Workspace
 from . import logged
 from .bodies import Refused, RunRequest
 from .config import ANY_URL, ServerConfig
@@ -36,6 +38,11 @@ def admit(config: ServerConfig, request: RunRequest) -> Admitted:
     root = _workspace(config, request.root or (earlier.root if earlier else None))
     if earlier and str(root) != earlier.root:
         raise Refused(422, f"A follow-up works in the same folder as the run before it: {earlier.root}.", "root")
+    with _blaming("files"):
+        workspace = Workspace(root, allow_secrets=config.settings.allow_secrets)
+        for path in request.files or ():
+            if not workspace.existing(path).is_file():
+                raise UsageError(f"{path!r} is not a file. Name one.")
     return Admitted(
         task=request.task,
         root=root,
@@ -63,6 +70,8 @@ def _settings(config: ServerConfig, request: RunRequest) -> Settings:
     load_config()  # a fault in the operator's file must not be blamed on a field below
     with _blaming("policy"):
         combine(request.policy or ())
+    with _blaming("mode"):
+        Job(request.task, mode=request.mode or "auto")
     settings = config.settings
     if request.base_url:
         settings = replace(settings, backend=None, base_url=None, api_key=None, model=None, window=None)
@@ -74,6 +83,8 @@ def _settings(config: ServerConfig, request: RunRequest) -> Settings:
         temperature=request.temperature,
         max_steps=min(request.max_steps or settings.max_steps, config.max_steps_hard),
         read_only=bool(request.read_only) or not (config.writes or (config.asks and request.ask)),
+        mode=request.mode,
+        files=tuple(request.files or ()),
         policy=(*settings.policy, *(request.policy or ())),
     )
     with _blaming("api_key"):
@@ -114,5 +125,5 @@ def _allowed_url(config: ServerConfig, base_url: str) -> str:
 def _blaming(field: str) -> Iterator[None]:
     try:
         yield
-    except (UsageError, UnicodeError) as error:
+    except (UsageError, ToolError, UnicodeError) as error:
         raise Refused(422, str(error), field) from None

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field, RootModel, StrictBool, field_validator, model_validator
 
 from ..events import Change, Event, Source
-from ..guidance.job import MAX_TASK_CHARS
+from ..guidance.job import MAX_TASK_CHARS, MODES
 from ..protocols.policy import POLICIES
 
 _Name = Annotated[str, Field(max_length=500)]
 _Policy = Annotated[_Name, Field(json_schema_extra={"enum": [*POLICIES]})]
+_Mode = Annotated[_Name, Field(json_schema_extra={"enum": [*MODES]})]
 _Long = Annotated[str, Field(max_length=4096)]
 
 
@@ -29,6 +30,8 @@ class RunRequest(BaseModel):
     max_steps: Annotated[int, Field(ge=1)] | None = Field(None, description="Clamped to `max_steps_hard`.")
     read_only: StrictBool | None = Field(None, description="Offer no tool that changes anything.")
     policy: Annotated[list[_Policy], Field(max_length=16)] | None = Field(None, description="Added to the server's.")
+    mode: _Mode | None = Field(None, description="A question (`ask`), a change, or left to the runtime's guess.")
+    files: Annotated[list[_Long], Field(max_length=32)] | None = Field(None, description="Files to look at.")
     follows: _Name | None = Field(None, description="The ID of the run that this task follows up on.")
     ask: StrictBool | None = Field(
         None, description="Send a `question` before each change. With `--ask`, a run without this is read-only."
@@ -53,7 +56,7 @@ class RunRequest(BaseModel):
             raise ValueError("It is empty. Say what you want to know or have changed")
         return task
 
-    @field_validator("root", "backend", "model", "base_url", "api_key", "follows")
+    @field_validator("root", "backend", "model", "base_url", "api_key", "mode", "follows")
     @classmethod
     def _blank_is_absent(cls, text: str | None) -> str | None:
         return (text or "").strip() or None
@@ -115,6 +118,7 @@ class RunDetail(RunSummary):
     events: list[RunEvent] = Field(description="All but `token`, `progress` and `question`.")
     unreported: list[Change] = Field(description="Changes that were made after the last event.")
     history: list[list[str]] = Field(description="The task and the answer of each turn that the run followed up on.")
+    read_only: bool = Field(description="Whether a setting, a policy or its mode kept it from changing files.")
     server: str = Field(description="The back end's URL or name.")
     settings: dict[str, Any] = Field(description="The fields of a `RunRequest` that would choose the same again.")
 

@@ -10,7 +10,8 @@ ANY_URL = "*"
 
 
 def is_read_only(settings: Settings) -> bool:
-    return settings.read_only or any(POLICIES[name].read_only for name in settings.policy if name in POLICIES)
+    by_policy = any(POLICIES[name].read_only for name in settings.policy if name in POLICIES)
+    return settings.read_only or settings.mode == "ask" or by_policy
 
 
 @dataclass(frozen=True, kw_only=True)

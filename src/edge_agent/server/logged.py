@@ -1,5 +1,6 @@
 """What the server tells of a logged run, and what a follow-up takes from one."""
 
+import re
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from .config import ServerConfig, is_read_only
 NO_SUCH_RUN = "No such run is logged under the allowed folders."
 _REMEMBERED_TURNS = 4
 _LINES_AROUND = 5
+_ADVICE_TO_THE_MODEL = re.compile(r"\n\[[^\n]*\]\Z")  # on how to read further
 
 
 def find(config: ServerConfig, run_id: str, field: str = "id") -> runs.Run:
@@ -30,19 +32,21 @@ def find(config: ServerConfig, run_id: str, field: str = "id") -> runs.Run:
 
 
 def summary(run: runs.Run) -> dict[str, Any]:
-    return {name: getattr(run, name) for name in RunSummary.model_fields}
+    facts = {name: getattr(run, name) for name in RunSummary.model_fields}
+    if facts["status"] == "answered" and run.records[-1]["event"].get("done") is False:
+        facts["status"] = "unfinished"
+    return facts
 
 
 def detail(config: ServerConfig, run_id: str, skip: int) -> dict[str, Any]:
     run = find(config, run_id)
-    status = run.status
-    if status == "interrupted":  # it may have written more between the reading of its log and its end
-        run = find(config, run_id)
-        status = run.status
+    facts = summary(run)
+    if facts["status"] == "interrupted":  # it may have written more between the reading of its log and its end
+        facts = summary(run := find(config, run_id))
     last_event = max((index for index, record in enumerate(run.records) if "event" in record), default=0)
     settings = logged_settings(run)[0]
-    return summary(run) | {
-        "status": status,
+    return facts | {
+        "read_only": is_read_only(settings),
         "events": [to_dict(event) for event in run.events[skip:]],
         "unreported": [write["change"] for write in run.writes_made(since=last_event)],
         "history": run.options.get("history") or [],
@@ -60,7 +64,9 @@ def _as_request(own: Settings, used: Settings) -> dict[str, Any]:
         "model": used.model if elsewhere or used.model != own.model else None,
         "max_steps": used.max_steps,
         "policy": [name for name in used.policy if name not in own.policy],
-        "read_only": is_read_only(used),
+        "read_only": used.read_only,
+        "mode": used.mode,
+        "files": used.files,
     }
 
 
@@ -71,7 +77,7 @@ def follow_up(run: runs.Run) -> dict[str, Any]:
     history, final = [tuple(turn) for turn in run.options.get("history") or ()], _final(run)
     if final is None or run.status == "undone":
         return {"history": history}
-    return {"history": [*history, (run.task, final.answer)][-_REMEMBERED_TURNS:]}
+    return {"history": [*history, (run.task, final.answer)][-_REMEMBERED_TURNS:], "earlier": run.events}
 
 
 def excerpt(config: ServerConfig, run: runs.Run, index: int) -> dict[str, Any]:
@@ -86,7 +92,7 @@ def excerpt(config: ServerConfig, run: runs.Run, index: int) -> dict[str, Any]:
         text = tools.read_file(source.path, start, start + 2 * _LINES_AROUND)
     except ToolError as error:
         raise Refused(409, f"The source cannot be opened now: {error}") from None
-    return asdict(source) | {"text": redact(text)}
+    return asdict(source) | {"text": redact(_ADVICE_TO_THE_MODEL.sub("", text))}
 
 
 def _final(run: runs.Run) -> Final | None:

@@ -43,6 +43,8 @@ class RunStream(EventSourceResponse):
 
     def __init__(self, admitted: Admitted, worker: Worker) -> None:
         super().__init__(self._chunks(), sep="\n", ping=KEEP_ALIVE_SECONDS, send_timeout=_DEAF_CLIENT_SECONDS)
+        # Or a browser that stops the run reads on for some seconds, in the hope of using the connection again.
+        self.headers["Connection"] = "close"
         self._admitted, self._worker = admitted, worker
         self._loop = asyncio.get_running_loop()
         self._outbox: asyncio.Queue[bytes] = asyncio.Queue()

@@ -36,10 +36,10 @@ function sourceItem({ path, line, label, query }, address) {
 }
 
 /** What the user can do about a run that fell short. `wantedMore` says that it tried a tool that it did not have. */
-export function nextSteps(final, wantedMore, { settings }, server) {
+export function nextSteps(final, wantedMore, { settings, read_only }, server) {
   const steps = [];
-  if (settings.read_only && (final.change_missing || wantedMore)) {
-    steps.push(server.why_read_only ?? "This run was read-only. To allow edits, turn off Read-only and any policy that forbids them, and run it again.");
+  if (read_only && (final.change_missing || wantedMore)) {
+    steps.push(server.why_read_only ?? "This run was read-only. To allow edits, turn off Read-only, choose no policy that forbids them, and do not mark the task as a question.");
   } else if (final.change_missing) {
     steps.push("Follow up, and name the file and the exact change.");
   }

@@ -34,7 +34,7 @@ export function takeRun(run) {
 }
 
 export function followUp(run) {
-  writeSettings({ ...run.settings, root: run.root });
+  writeSettings({ ...run.settings, root: run.root, mode: "auto", files: [] }); // those two were meant for its task
   if (!hasDraft()) setTask("");
   setFollows({ id: run.id, task: run.task });
   task.focus();

@@ -17,7 +17,7 @@ const LIST_POLL_MS = 4000;
 
 let server;
 let shown = null; // the Trace on the page
-let own = null; // the AbortController of the run that this page is streaming
+let own = null; // of the run that this page is streaming: { connection, isHeard, isStopWanted }
 
 const pause = (ms) => new Promise((resume) => setTimeout(resume, ms));
 const addressOf = (id) => (id ? `#run=${id}` : location.pathname);
@@ -39,8 +39,8 @@ function select(id) {
 async function run() {
   if (own) return;
   const [request, newest] = [readForm(), listed()[0]?.id ?? ""];
-  setOwn(new AbortController());
-  const { signal } = own;
+  setOwn({ connection: new AbortController() });
+  const { signal } = own.connection;
   let trace, problem;
   try {
     const events = await startRun(request, signal);
@@ -52,6 +52,8 @@ async function run() {
       if (event.run_id) select((trace.id = event.run_id));
       if (event.type === "start") call(`/runs/${trace.id}`).then((run) => trace === shown && trace.describe(run), () => {});
       if (event.type === "error" && !trace.hasStarted && request.base_url) problem = { ...event, field: "base_url" };
+      own.isHeard = true;
+      if (own.isStopWanted) stop();
     }
   } catch (error) {
     if (!signal.aborted && !trace?.id) problem = error;
@@ -62,6 +64,7 @@ async function run() {
     trace ??= show(new Trace(server));
     trace.id = listed().find(({ id, task }) => id > newest && request.task.trim().startsWith(task.trim()))?.id;
     if (trace.id) select(trace.id);
+    else if (!own.isHeard) problem ??= new Error("The server had not answered. If the run began, it will be listed under Past runs.");
   }
   if (trace?.id && !trace.hasStarted) trace = show(new Trace(server, trace.id));
   setOwn(null);
@@ -72,11 +75,19 @@ async function run() {
   if (ended && request.follows && !hasDraft()) takeTask(ended);
 }
 
-function setOwn(controller) {
+/** It waits for the server's first word, which says where in the log to look. A second press does not wait. */
+function stop() {
+  if (!own) return;
+  if (own.isHeard || own.isStopWanted) own.connection.abort();
+  own.isStopWanted = true;
+  byId("stop").textContent = "Stop now";
+}
+
+function setOwn(streaming) {
   if (document.activeElement === byId("stop")) byId("task").focus({ preventScroll: true });
-  own = controller;
+  own = streaming;
   byId("run").ariaDisabled = Boolean(own); // a button that is really disabled would drop the keyboard's focus
-  byId("stop").hidden = !own;
+  Object.assign(byId("stop"), { hidden: !own, textContent: "Stop" });
   showProblem(null);
   if (own || !shown?.isRunning) setUnderWay(own && { read_only: isReadOnly() });
 }
@@ -100,7 +111,7 @@ async function watch(trace) {
 function draw(trace, run) {
   const undo = () => call(`/runs/${run.id}/undo`, {}).then(() => watch(trace));
   trace.catchUp(run, server.undoes && undo, hasAnswer(run) && (() => followUp(run)));
-  if (!own) setUnderWay(run.status === "running" ? run.settings : null);
+  if (!own) setUnderWay(run.status === "running" ? run : null);
   updateRun(run);
   return run.status !== "running";
 }
@@ -161,13 +172,13 @@ byId("ask").onsubmit = (submit) => {
   submit.preventDefault();
   run();
 };
-byId("stop").onclick = () => own?.abort();
+byId("stop").onclick = stop;
 byId("older").onclick = () => listOlder().catch(showProblem);
 byId("sign-out").onclick = () => call("/agent/sign-out", {}).then(() => location.reload(), showProblem);
 byId("skip").onclick = () => byId("task").focus();
 byId("settings").addEventListener("invalid", () => (byId("settings").open = true), true);
 addEventListener("keydown", ({ key, ctrlKey, metaKey }) => {
   if (key === "Enter" && (ctrlKey || metaKey)) byId("run").click();
-  if (key === "Escape") own?.abort();
+  if (key === "Escape") stop();
 });
 open().catch(showProblem);

@@ -2,12 +2,12 @@
 import { byId } from "./page.js";
 
 const CUSTOM = ":custom";
-const [root, backend, url, key, model, steps, policy, readOnly] = [
-  "root", "backend", "base_url", "api_key", "model", "max_steps", "policy", "read_only",
+const [root, backend, url, key, model, steps, policy, kind, files, readOnly] = [
+  "root", "backend", "base_url", "api_key", "model", "max_steps", "policy", "task-kind", "files", "read_only",
 ].map(byId);
 let server;
 let keyUrl = ""; // the one URL that the key was typed for
-let underWay = null; // the settings of the run on the page, while it runs
+let underWay = null; // the run on the page, while it runs
 
 export function fillSettings(choices) {
   server = choices;
@@ -22,7 +22,7 @@ export function fillSettings(choices) {
   byId("banner").hidden = server.web_search;
   byId("settings").open = !matchMedia("(max-width: 820px)").matches;
   backend.onchange = () => showBackend("");
-  readOnly.onchange = policy.onchange = showRights;
+  readOnly.onchange = policy.onchange = kind.onchange = showRights;
   url.oninput = dropStrayKey;
   key.oninput = url.onchange = () => (keyUrl = url.value.trim());
   writeSettings({ root: server.default_root });
@@ -35,6 +35,8 @@ export function readSettings() {
     model: model.value,
     max_steps: steps.valueAsNumber,
     policy: policy.value ? [policy.value] : [],
+    mode: kind.value,
+    files: files.value.split(",").map((path) => path.trim()).filter(Boolean),
     read_only: readOnly.checked,
     ask: server.asks,
     looks_as_steps: false,
@@ -50,6 +52,8 @@ export function writeSettings(settings) {
   url.value = settings.base_url ?? url.value;
   steps.value = Math.min(settings.max_steps ?? server.max_steps, server.max_steps_hard);
   policy.value = settings.policy?.[0] ?? "";
+  kind.value = settings.mode ?? "auto";
+  files.value = settings.files?.join(", ") ?? "";
   readOnly.checked = readOnly.disabled || Boolean(settings.read_only);
   dropStrayKey();
   showBackend(settings.model ?? "");
@@ -70,12 +74,12 @@ function showBackend(chosenModel) {
   model.placeholder = chosen?.model ?? "The back end's default";
 }
 
-export function setUnderWay(settings) {
-  underWay = settings;
+export function setUnderWay(run) {
+  underWay = run;
   showRights();
 }
 
-export const isReadOnly = () => readOnly.checked || Boolean(server.policies[policy.value]?.read_only);
+export const isReadOnly = () => readOnly.checked || kind.value === "ask" || Boolean(server.policies[policy.value]?.read_only);
 
 function showRights() {
   const next = isReadOnly();
@@ -84,6 +88,6 @@ function showRights() {
   Object.assign(byId("mode"), { hidden: false, className: `badge ${tone}`, textContent });
   const edits = server.asks ? "Each edit is shown for you to allow or refuse." : "Edits are applied at once, and can be undone.";
   let note = server.why_read_only ?? (next ? "The next run will change no file." : edits);
-  if (now !== next) note = `The run under way ${now ? "stays read-only" : "can still edit files"}. This switch is for the next one.`;
+  if (now !== next) note = `The run under way ${now ? "stays read-only" : "can still edit files"}. These settings are for the next one.`;
   byId("mode-note").textContent = note;
 }

@@ -54,9 +54,9 @@ export class Trace {
   }
 
   /** Says where the run works and with what. */
-  describe({ task, root, server, settings, history }) {
+  describe({ task, root, server, read_only, history }) {
     const fact = (name, value) => el("span", el("b", name), " ", value);
-    const facts = [fact("Folder", root), fact("Server", server), el("span", settings.read_only ? "Read-only" : "Edits allowed")];
+    const facts = [fact("Folder", root), fact("Server", server), el("span", read_only ? "Read-only" : "Edits allowed")];
     const turns = history.map(([asked, answered]) => el("div", el("b", prose(asked)), prose(answered)));
     const earlier = turns.length && el("details", el("summary", `Follows ${plural(turns.length, "earlier turn")}`), ...turns);
     if (byId("about").firstChild) return;
