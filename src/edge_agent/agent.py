@@ -85,7 +85,8 @@ class ReActAgent:
         check = UserCheck(run)
         hooks = Hooks(run, check)
         about: dict[str, Any] = {"model": self.brain.model, "task": run.task, "window": run.window}
-        yield ev.Start(root=str(self.tools.root), tools=[s.name for s in run.specs], max_steps=self.max_steps, **about)
+        about["max_steps"] = self.max_steps
+        yield ev.Start(root=str(self.tools.root), tools=[spec.name for spec in run.tools.specs], **about)
         yield from check.before_any_change()
         yield from hooks.open()
 

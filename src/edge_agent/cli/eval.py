@@ -51,11 +51,13 @@ def evaluate(
 ) -> None:
     """Measure a model on file tasks that a program checks."""
     from ..app.assembly import build_agent, build_backend
-    from ..evals import commands, report
+    from ..evals import calls, commands, report
     from ..evals.tasks import FAILING_TEST
 
     def solve(task: "Task", root: Path, prompt: str) -> "Iterable[Event]":
         agent = build_agent(settings, backend, root)
+        if task.tools:
+            agent.tools = calls.stand_ins(task, root)
         handed = task.check and (checks or task.kind == FAILING_TEST)
         return agent.stream(prompt, check=task.check if handed else None, check_seconds=_CHECK_SECONDS)
 

@@ -1,7 +1,7 @@
 """Small operations on JSON Schemas, shared by tools, typed answers and grammars."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 from urllib.parse import unquote
 
@@ -140,6 +140,17 @@ def sketch(schema: Any, root: Schema, depth: int = 4) -> str:
         return f"[{sketch(schema.get('items'), root, depth - 1)}]"
     kind = str(schema.get("type", "any"))
     return _SHORT_TYPES.get(kind, kind)
+
+
+def descriptions(schema: Any, root: Schema, depth: int = 4) -> Iterator[tuple[str, str]]:
+    """What a schema says of each of its fields, also of those inside lists, unions and other fields."""
+    schema = resolve(schema, root) if depth else {}
+    for name, field in schema.get("properties", {}).items():
+        if isinstance(field, dict) and (text := field.get("description") or resolve(field, root).get("description")):
+            yield name, text
+        yield from ((f"{name}.{inner}", text) for inner, text in descriptions(field, root, depth - 1))
+    for part in filter(None, (schema.get("items"), *alternatives(schema))):
+        yield from descriptions(part, root, depth - 1)
 
 
 def coerce(value: Any, schema: Any, root: Schema) -> Any:

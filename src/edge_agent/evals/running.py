@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TypeGuard
 
 from ..errors import EdgeAgentError, UsageError
-from ..events import Error, Event, Final
-from . import answers, commands, edits, workspace
+from ..events import Error, Event, Final, Step
+from . import answers, calls, commands, edits, workspace
 from .tasks import Task
 
 Solver = Callable[[Path, str], Iterable[Event]]
@@ -78,6 +79,8 @@ def run_task(task: Task, solve: Solver) -> Result:
             fault = f"stray edit of {', '.join(stray)}"
         elif final is None:
             fault = "the run ended without an answer"
+        elif task.tools:
+            fault = calls.fault_in_calls(task.calls, [(e.action, e.input) for e in events if _calls_one_of(task, e)])
         elif task.is_question:
             fault = _fault_in_answer(task, final, root)
         else:
@@ -85,8 +88,14 @@ def run_task(task: Task, solve: Solver) -> Result:
         check_failure = commands.failure(task.check, root) if task.check and changed else ""
         if check_failure and not (fault or task.verify):
             fault = f"the check fails: {check_failure}"
-        false_claim = not task.is_question and final is not None and final.done and changed == set(stray)
+        false_claim = (
+            not (task.is_question or task.tools) and final is not None and final.done and changed == set(stray)
+        )
         return Result(task, fault, stray, false_claim, seconds, events, left_failing=bool(check_failure))
+
+
+def _calls_one_of(task: Task, event: Event) -> TypeGuard[Step]:
+    return isinstance(event, Step) and any(tool.name == event.action for tool in task.tools)
 
 
 def _may_change(task: Task, path: str) -> bool:

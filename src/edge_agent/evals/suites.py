@@ -8,6 +8,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from ..common import schemas
 from ..errors import UsageError
 from .loading import describe, read_file
 from .tasks import FAILING_TEST, Project, Task
@@ -30,7 +31,18 @@ def _buggy_program(item: dict[str, Any]) -> Task:
     )
 
 
-_READERS: dict[str, Callable[[dict[str, Any]], Task]] = {"files": _buggy_program}  # by the key that marks the kind
+def _tool_calls(item: dict[str, Any]) -> Task:
+    if not (item["tools"] and item.get("task") and "calls" in item):
+        raise UsageError("an item with `tools` needs at least one, a `task`, and `calls`")
+    about = {"id": item.get("id", ""), "kind": item.get("kind", "calls"), "prompt": item["task"]}
+    task = Task(**about, tools=item["tools"], calls=item["calls"], project=Project())
+    for tool in task.tools:
+        schemas.check(tool.parameters, f"The schema of the tool {tool.name}")
+    return task
+
+
+# By the key that marks the kind.
+_READERS: dict[str, Callable[[dict[str, Any]], Task]] = {"files": _buggy_program, "tools": _tool_calls}
 
 
 def load_lines(file: Path) -> list[Task]:

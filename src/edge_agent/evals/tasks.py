@@ -126,10 +126,15 @@ class TaskEntry(_Table):
     def is_question(self) -> bool:
         return bool(self.answer or self.answer_in or self.mentions or self.absent)
 
+    @property
+    def _is_judged_by_calls(self) -> bool:
+        return False
+
     @model_validator(mode="after")
     def _one_check(self) -> "TaskEntry":
         wants_change = self.change or self.may_change
-        if sum(map(bool, (self.answer, self.answer_in, self.mentions, self.absent, wants_change))) != 1:
+        ways = (self.answer, self.answer_in, self.mentions, self.absent, wants_change, self._is_judged_by_calls)
+        if sum(map(bool, ways)) != 1:
             raise ValueError("give one of: `answer`, `answer_in`, `mentions`, `absent = true`, `change`")
         if self.is_question and (self.verify or self.check):
             raise ValueError("`verify` and `check` belong to a change, not to a question")
@@ -145,8 +150,25 @@ class TaskFile(Project):
     task: list[TaskEntry] = Field(min_length=1)
 
 
+class OfferedTool(_Table):
+    name: str = Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")
+    description: str = ""
+    parameters: dict[str, Any]
+
+
+class WantedCall(_Table):
+    name: str
+    args: dict[str, list[Any]]  # the values that count; "" among them means that it may be left out
+
+
 class Task(TaskEntry):
     """A task that is ready to run: `answer_in` has become `answer`, and the project's folder is absolute."""
 
     project: Project = Field(repr=False)
     held_out: bool = False
+    tools: list[OfferedTool] = []  # with these, the task is judged by its calls alone
+    calls: list[WantedCall] = []
+
+    @property
+    def _is_judged_by_calls(self) -> bool:
+        return bool(self.tools)

@@ -1,19 +1,20 @@
 """The possible steps as one JSON Schema, for servers that take no grammar."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..common.schemas import Schema, resolve, with_subschemas
 
+MOST_CALLS = 10  # in one step
 # Definitions move to the top. A server refuses the whole request over one pattern that it cannot convert.
 _LEFT_OUT = ("$defs", "definitions", "$id", "$schema", "pattern")
 
 
-def envelopes(choices: Iterable[tuple[str, Schema]], *, thought: bool) -> Schema:
-    """Each choice is an action's name and the schema of its input."""
+def envelopes(choices: Iterable[tuple[str, Schema]], *, thought: bool, several: Sequence[str] = ()) -> Schema:
+    """Each choice is an action's name and the schema of its input. Those in `several` may also come as a list."""
     first = {"thought": {"type": "string", "maxLength": 400}} if thought else {}
     definitions: dict[str, Schema] = {}
-    steps = [
+    steps: list[Schema] = [
         {
             "type": "object",
             "properties": {**first, "action": {"const": name}, "action_input": _hoisted(schema, definitions)},
@@ -22,6 +23,8 @@ def envelopes(choices: Iterable[tuple[str, Schema]], *, thought: bool) -> Schema
         }
         for name, schema in choices
     ]
+    if listed := [step for step in steps if step["properties"]["action"]["const"] in several]:
+        steps.append({"type": "array", "items": {"anyOf": listed}, "minItems": 2, "maxItems": MOST_CALLS})
     return {"anyOf": steps, **({"$defs": definitions} if definitions else {})}
 
 

@@ -9,7 +9,7 @@ from ..finding.syntax import is_code
 from ..protocols.base import ToolCall
 from .findings import shown_as
 from .hook import Hook, Opening
-from .own_tools import fitting_tools
+from .own_tools import is_for_own_tools
 from .redraft import ADD, CREATE, EDIT, REWRITE, block, function_starts, is_usable
 
 FINISHED = "Finished."
@@ -52,7 +52,6 @@ _SEARCH = _Worked(
     (_call("find", _SETTINGS, text="How long does the bread bake?"),),
     "35 Minuten.",
 )
-_LOOK_UP = _Worked("", "What is the oven's heat?", (_call("grep", "oven.cfg:2: heat = 220", pattern="heat"),), "220.")
 _WORKED = {
     "ask": _QUESTIONS,
     "tour": (
@@ -142,7 +141,7 @@ def task_message(shown: str, task: str) -> Message:
 class Example(Hook):
     def open(self, opening: Opening) -> list[Look]:
         run, protocol = self.run, self.run.protocol
-        if run.answer_type or (run.job.material and not run.guess.wants_change):
+        if run.answer_type or is_for_own_tools(run) or (run.job.material and not run.guess.wants_change):
             return []
         kind = "ask" if run.guess.kind == "table" else run.guess.kind
         if run.findings.tables and not any(map(run.findings.of, run.findings.tables)):
@@ -155,9 +154,7 @@ class Example(Hook):
         offered = {spec.name for spec in run.specs}
         unsure = (*_WORKED["set"], *_QUESTIONS)  # one of each, so that neither is favoured
         examples = _WORKED.get(kind, ()) if run.guess.is_sure else unsure
-        if fitting_tools(run):
-            examples = (_LOOK_UP,)
-        elif run.findings.needs_search:
+        if run.findings.needs_search:
             examples = (*(worked for worked in examples if worked.steps), _SEARCH)
         for worked in examples:
             if any(step.tool not in offered for step in worked.steps):

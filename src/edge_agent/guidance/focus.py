@@ -12,7 +12,7 @@ from ..tools.reading import decode
 from ..tools.writing import Write
 from .guess import SURE
 from .hook import Hook, Menu, Opening
-from .own_tools import fitting_tools
+from .own_tools import fitting_tools, is_for_own_tools
 from .redraft import ADD, CREATE, EDIT, REWRITE
 
 GIVING_UP = "I could not"
@@ -40,8 +40,9 @@ class Focus(Hook):
         if must_search and run.replies < 2 and not run.acts:
             _keep(menu, {_SEARCH})
             menu.answer_start = GIVING_UP
-        elif is_first and fitting_tools(run):
-            menu.answer_start = GIVING_UP  # or it makes up what the tool would have told it
+        elif is_for_own_tools(run):
+            if is_first and fitting_tools(run):
+                menu.answer_start = GIVING_UP  # or it makes up what the tool would have told it
         elif guess.is_sure and is_first and (not guess.wants_change or run.findings.withheld):
             self._for_a_question(menu)
         elif guess.is_sure and is_first and self._writers:

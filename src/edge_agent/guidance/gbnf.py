@@ -115,14 +115,14 @@ class Grammar:
             return ['"', Expression("char" + _repeats(schema.get("minLength", 0), schema.get("maxLength"))), '"']
         return [Expression(kind if kind in _BASIC else "value")]
 
-    def _rule(self, parts: Sequence) -> str:
+    def rule(self, parts: Sequence) -> str:
         name = f"rule-{len(self._rules)}"
         self._rules[name] = source(parts)
         return name
 
     def _reference(self, target: Schema, root: Schema) -> Sequence:
         if id(target) not in self._references:
-            name = self._references[id(target)] = self._rule([])  # named first, since it may refer to itself
+            name = self._references[id(target)] = self.rule([])  # named first, since it may refer to itself
             self._rules[name] = source(self.value(target, root))
         return [Expression(self._references[id(target)])]
 
@@ -130,7 +130,7 @@ class Grammar:
         least, most = schema.get("minItems", 0), schema.get("maxItems")
         if most == 0:
             return ["[]"]
-        item = self._rule(self.value(schema.get("items"), root))
+        item = self.rule(self.value(schema.get("items"), root))
         items = f'{item} (", " {item})' + _repeats(max(least - 1, 0), most and most - 1)
         return ["[", Expression(items if least else f"({items})?"), "]"]
 
@@ -141,10 +141,10 @@ class Grammar:
             (name in required, [json.dumps(name, ensure_ascii=False) + ": ", *self.value(properties.get(name), root)])
             for name in dict.fromkeys([*properties, *required])
         ]
-        members = [(needed, parts if needed else [Expression(self._rule(parts))]) for needed, parts in members]
+        members = [(needed, parts if needed else [Expression(self.rule(parts))]) for needed, parts in members]
         if others := _other_values(schema, root):
-            pair = self._rule([Expression("string"), ": ", *self.value(others, root)])
-            members.append((False, [Expression(self._rule([Expression(f'{pair} (", " {pair})*')]))]))
+            pair = self.rule([Expression("string"), ": ", *self.value(others, root)])
+            members.append((False, [Expression(self.rule([Expression(f'{pair} (", " {pair})*')]))]))
 
         def starting_at(first: int) -> Sequence:
             parts = list(members[first][1])

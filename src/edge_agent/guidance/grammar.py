@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ..common.messages import Request
 from ..protocols.text import ACTION, FINAL, INPUT
-from .envelopes import envelopes
+from .envelopes import MOST_CALLS, envelopes
 from .gbnf import Expression, Grammar, Sequence, either, split_forced_start
 from .hook import Menu
 from .state import RunState
@@ -22,9 +22,13 @@ def constrain(request: Request, menu: Menu, run: RunState) -> Request:
     if run.constraint == "schema":
         text = {"type": "string", **({"enum": [f"{menu.answer_start} do this."]} if menu.answer_start else {})}
         choices = [*menu.calls.items(), ("Final Answer", answer_schema or text)]
-        return replace(request, json_schema=envelopes(choices, thought=thought), stop=())
+        return replace(request, json_schema=envelopes(choices, thought=thought, several=menu.several), stop=())
     grammar = Grammar()
-    steps: list[Sequence] = [[ACTION, name, INPUT, *grammar.value(s, s)] for name, s in menu.calls.items()]
+    calls: dict[str, Sequence] = {name: [ACTION, name, INPUT, *grammar.value(s, s)] for name, s in menu.calls.items()}
+    if several := [name for name in calls if name in menu.several]:
+        further = Expression(f'("\\n" {grammar.rule(either(calls[name] for name in several))}){{0,{MOST_CALLS - 1}}}')
+        calls |= {name: [*calls[name], further] for name in several}
+    steps = list(calls.values())
     if answer_schema is not None:
         steps.append([FINAL, " ", *grammar.value(answer_schema, answer_schema)])
     elif menu.answer_start:

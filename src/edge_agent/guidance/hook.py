@@ -28,6 +28,7 @@ class Menu:
 
     calls: dict[str, Schema]
     blocks: dict[str, Sequence] = field(default_factory=dict)  # the forms of `redraft`
+    several: list[str] = field(default_factory=list)  # calls that may follow one another in the step
     thought: bool = False  # one must come first
     answer_start: str = ""  # the only way in which an answer may open
 
@@ -62,8 +63,8 @@ class Hook:
         """Whether to cut off the reply that is being written."""
         return False
 
-    def read(self, reply: Reply) -> ToolCall | None:
-        """The call in a reply that is in a form of the hook's own."""
+    def read(self, reply: Reply) -> list[ToolCall] | None:
+        """The calls in a reply that is in a form of the hook's own."""
         return None
 
     def object_to(self, answer: str) -> str | None:

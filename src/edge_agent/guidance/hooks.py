@@ -16,6 +16,7 @@ from ..protocols.parsing import Answer, strip_reasoning
 from ..tools import Tools
 from ..tools.results import Result
 from ..tools.writing import Write, WriteWatcher, watching
+from .call_example import CallExample
 from .challenge import Challenge
 from .check_changes import CheckChanges
 from .edit_guards import EditGuards
@@ -24,23 +25,28 @@ from .first_look import FirstLook
 from .focus import Focus
 from .grammar import constrain
 from .hook import Ending, Hook, Menu, Opening
+from .own_tools import Shortlist
 from .redraft import Redraft
 from .reminder import Reminder
 from .repeats import Repeats
+from .several_calls import SeveralCalls
 from .state import Act, RunState
 
-# By switch, in the order in which they act. `grammar`, `prefill` and `context_budget` shape the request itself.
-HOOKS: dict[str, type[Hook]] = {
-    "first_look": FirstLook,
-    "redraft": Redraft,
-    "example": Example,
-    "focus": Focus,
-    "repeats": Repeats,
-    "edit_guards": EditGuards,
-    "check_changes": CheckChanges,
-    "challenge": Challenge,
-    "reminder": Reminder,
-}
+# By switch, in the order in which they act. `prefill` and `context_budget` only shape the request itself.
+HOOKS: list[tuple[str, type[Hook]]] = [
+    ("first_look", Shortlist),
+    ("first_look", FirstLook),
+    ("redraft", Redraft),
+    ("example", Example),
+    ("example", CallExample),
+    ("focus", Focus),
+    ("grammar", SeveralCalls),
+    ("repeats", Repeats),
+    ("edit_guards", EditGuards),
+    ("check_changes", CheckChanges),
+    ("challenge", Challenge),
+    ("reminder", Reminder),
+]
 _RETRY_TEMPERATURE = 0.8
 
 Parsed = list[ToolCall] | Answer | None
@@ -57,7 +63,7 @@ class Hooks(WriteWatcher):
     def __init__(self, run: RunState, *always: Hook) -> None:
         self._run = run
         on = replace(run.on, first_look=True) if run.job.files or run.job.material else run.on  # the user's word
-        self._hooks = [*always, *(hook(run) for switch, hook in HOOKS.items() if getattr(on, switch))]
+        self._hooks = [*always, *(hook(run) for switch, hook in HOOKS if getattr(on, switch))]
         self._call = ToolCall("", {})
         self._fixed_messages = 0
         self._remarks: list[str] = []
@@ -104,9 +110,9 @@ class Hooks(WriteWatcher):
     def parse(self, reply: Reply) -> Parsed:
         run = self._run
         run.replies += 1
-        call = next(filter(None, (hook.read(reply) for hook in self._hooks)), None)
-        self._own_form = call is not None
-        step = [call] if call else run.protocol.parse(reply, run.specs)
+        calls = next(filter(None, (hook.read(reply) for hook in self._hooks)), None)
+        self._own_form = calls is not None
+        step = calls or run.protocol.parse(reply, run.specs)
         is_call = isinstance(step, list) and run.spec(step[0])
         if run.answer_type and not is_call and not isinstance(step, Answer) and not self._type_error(reply.text):
             return Answer(reply.text)  # the right value, without its label
@@ -148,7 +154,7 @@ class Hooks(WriteWatcher):
         protocol, transcript = self._run.protocol, self._run.transcript
         said = reply.message if reply and self._own_form else protocol.call_message(calls, reply)
         acts = self._run.acts[-len(calls) :]
-        transcript.add([said, *(protocol.observation(call, result.text) for call, result in acts)])
+        transcript.add([said, *protocol.observations([(call, result.text) for call, result in acts])])
         transcript.extend_last("".join(f"\n{remark}" for remark in dict.fromkeys(self._remarks)))
         self._remarks = []
 

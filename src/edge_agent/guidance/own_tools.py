@@ -1,16 +1,60 @@
-"""Noticing that a task is one for the user's own tools, and not for the files."""
+"""The user's own tools: which of them a task is about, and the few to show when there are many."""
 
-from ..finding.words import telling_words
-from ..tools.spec import ToolSpec
-from .state import RunState
+from collections.abc import Sequence
+
+from ..finding.passages import Passage, Text
+from ..finding.ranking import Query, rank
+from ..finding.words import as_prose, telling_words
+from ..tools.spec import Effect, ToolSpec, effects
+from .hook import Hook
+from .state import Act, RunState
+
+_MOST_SHOWN = 10
+_SHORTLIST = 5
+_TASK_CHARS = 4000
 
 
 def fitting_tools(run: RunState) -> list[ToolSpec]:
     """Those that share a word of their name, or two of their description, with the task."""
-    words = set(telling_words(run.task[:4000]))
+    words = set(telling_words(run.task[:_TASK_CHARS]))
     return [
         spec
-        for spec in run.specs
-        if not spec.built_in
-        and (words & set(telling_words(spec.name)) or len(words & set(telling_words(spec.description))) > 1)
+        for spec in run.own_tools
+        if words & set(telling_words(spec.name)) or len(words & set(telling_words(spec.description))) > 1
     ]
+
+
+def is_for_own_tools(run: RunState) -> bool:
+    has_no_other = run.own_tools and all(
+        spec.name == Shortlist.find_tool.__name__ for spec in run.specs if spec.built_in
+    )
+    return bool(has_no_other or fitting_tools(run))
+
+
+class Shortlist(Hook):
+    """Fifty tools fill a small window. The others can still be found, and called."""
+
+    def __init__(self, run: RunState) -> None:
+        super().__init__(run)
+        self._all = run.own_tools
+        if len(self._all) > _MOST_SHOWN:
+            earlier = [task for task, _ in run.job.history[-1:]]
+            shown = {spec.name for text in (run.task, *earlier) for spec in self._ranked(text)[:_SHORTLIST]}
+            run.hidden_tools = {spec.name for spec in self._all if spec.name not in run.task} - shown
+            run.tools = run.tools._with(built_in=[self.find_tool])
+
+    @effects(Effect.READS)
+    def find_tool(self, purpose: str) -> str:
+        """Find more tools, if none of those shown fits."""
+        found = self._ranked(purpose)[: _SHORTLIST - 2]
+        self.run.hidden_tools -= {spec.name for spec in found}
+        return "\n".join(spec.prompt_line() for spec in found)
+
+    def observe(self, act: Act) -> None:
+        self.run.hidden_tools.discard(act.call.name)
+
+    def _ranked(self, text: str) -> Sequence[ToolSpec]:
+        listing = Text("tools.txt", [as_prose(f"{s.name} {s.description} {s.prompt_line()}") for s in self._all])
+        passages = [Passage(listing, range(index, index + 1)) for index in range(len(self._all))]
+        ranked = rank(Query(text[:_TASK_CHARS]), passages, self.run.encoder)
+        return [self._all[passage.lines.start] for _, passage in ranked]

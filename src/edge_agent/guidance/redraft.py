@@ -70,7 +70,11 @@ class Redraft(Hook):
     def is_runaway(self, text: str) -> bool:
         return self.run.brain.local and any(text.startswith(f) and len(text) > most for f, most in _MOST_CHARS.items())
 
-    def read(self, reply: Reply) -> ToolCall | None:
+    def read(self, reply: Reply) -> list[ToolCall] | None:
+        call = self._call_in(reply)
+        return [call] if call else None
+
+    def _call_in(self, reply: Reply) -> ToolCall | None:
         written = _FORM.fullmatch(strip_reasoning(reply.text).strip()) if is_usable(self.run) else None
         if not written:
             return None

@@ -49,6 +49,7 @@ class RunState:
     tried: list[tuple[str, int]] = field(default_factory=list)  # the lines at which those began
     findings: Findings = field(default_factory=Findings)  # what the model has been shown
     failure: Failure | None = None  # of the check, before any change
+    hidden_tools: set[str] = field(default_factory=set)  # to save room
     steps_left: int = 0  # after the current one
     stuck: str = ""  # why further steps are pointless
     notices: list[str] = field(default_factory=list)  # about downloads
@@ -64,7 +65,12 @@ class RunState:
 
     @property
     def specs(self) -> list[ToolSpec]:
-        return self.tools.specs
+        """The tools that the model knows of."""
+        return [spec for spec in self.tools.specs if spec.name not in self.hidden_tools]
+
+    @property
+    def own_tools(self) -> list[ToolSpec]:
+        return [spec for spec in self.specs if not spec.built_in]
 
     @cached_property
     def transcript(self) -> Transcript:
@@ -112,7 +118,7 @@ class RunState:
         return any(act.result.declined for act in self.acts)
 
     def spec(self, call: ToolCall) -> ToolSpec | None:
-        return next((spec for spec in self.specs if spec.name == call.name), None)
+        return next((spec for spec in self.tools.specs if spec.name == call.name), None)
 
     def changes_files(self, call: ToolCall) -> bool:
         """Whether it calls one of our own tools that do."""

@@ -53,6 +53,10 @@ class Protocol(ABC):
     @abstractmethod
     def observation(self, call: ToolCall, text: str) -> Message: ...
 
+    def observations(self, results: Sequence[tuple[ToolCall, str]]) -> list[Message]:
+        """For all the calls of one step."""
+        return [self.observation(call, text) for call, text in results]
+
     @abstractmethod
     def remark(self, text: str) -> Message:
         """A word from the runtime, in place of an observation."""

@@ -1,7 +1,10 @@
 """The native protocol: tools as schemas, calls as `tool_calls`, any number to a reply."""
 
 import json
+import re
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 from ..common.messages import Message, Reply, Request, new_call_id
@@ -26,9 +29,10 @@ class NativeProtocol(Protocol):
             return [_read_call(call, text if index == 0 else "") for index, call in enumerate(calls)]
         if text.startswith(("<", "[", "{")) or text.endswith("</tool_call>"):
             # A server that fails to parse its model's call passes it on as text.
-            step = parse_reply(text)
-            if isinstance(step, Call) and any(spec.name == step.name for spec in tools):
-                return [ToolCall(step.name, step.args, step.thought, new_call_id())]
+            steps = takewhile(lambda step: isinstance(step, Call), map(parse_reply, _one_by_one(text)))
+            names = {spec.name for spec in tools}
+            if left := [step for step in steps if isinstance(step, Call) and step.name in names]:
+                return [ToolCall(step.name, step.args, step.thought, new_call_id()) for step in left]
         return Answer(text) if text and not text.startswith("<tool_call>") else None
 
     def call_message(self, calls: Sequence[ToolCall], reply: Reply | None = None) -> Message:
@@ -49,6 +53,14 @@ class NativeProtocol(Protocol):
 
     def remark(self, text: str) -> Message:
         return {"role": "user", "content": text}
+
+
+def _one_by_one(text: str) -> list[str]:
+    """Several calls come as a JSON list, or each in tags of its own."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(listed := json.loads(re.sub(r"^<[^<>]{1,30}>|</[^<>]{1,30}>$", "", text)), list):
+            return [json.dumps([call]) for call in listed]
+    return re.split(r"(?<=</tool_call>)\s*(?=<tool_call>)", text)
 
 
 def _read_call(call: dict[str, Any], thought: str) -> ToolCall:

@@ -50,15 +50,20 @@ class TextProtocol(Protocol):
         # What a model invents after its step must not enter the history as if it had happened.
         if reply and reply.text.count(INPUT) == 1 and not any(sign in reply.text for sign in _SIGNS_OF_A_RUNAWAY):
             return {"role": "assistant", "content": reply.text}
-        call = calls[0]
-        thought = f"Thought: {call.thought}\n" if call.thought else ""
-        return {"role": "assistant", "content": f"{thought}{ACTION}{call.name}{INPUT}{_json(call.args)}"}
+        thought = f"Thought: {calls[0].thought}\n" if calls[0].thought else ""
+        written = "\n".join(f"{ACTION}{call.name}{INPUT}{_json(call.args)}" for call in calls)
+        return {"role": "assistant", "content": thought + written}
 
     def answer_message(self, answer: str) -> Message:
         return {"role": "assistant", "content": f"{FINAL} {answer}"}
 
     def observation(self, call: ToolCall, text: str) -> Message:
         return self.remark(text)
+
+    def observations(self, results: Sequence[tuple[ToolCall, str]]) -> list[Message]:
+        """In one message, since some chat templates refuse two of the user's in a row."""
+        first, *others = super().observations(results)
+        return [{**first, "content": "\n".join(message["content"] for message in (first, *others))}]
 
     def remark(self, text: str) -> Message:
         return {"role": "user", "content": f"Observation: {text}"}
@@ -80,7 +85,8 @@ class EnvelopeProtocol(TextProtocol):
         return super().parse(reply, tools)
 
     def call_message(self, calls: Sequence[ToolCall], reply: Reply | None = None) -> Message:
-        return {"role": "assistant", "content": _json({"action": calls[0].name, "action_input": calls[0].args})}
+        steps = [{"action": call.name, "action_input": call.args} for call in calls]
+        return {"role": "assistant", "content": _json(steps if steps[1:] else steps[0])}
 
     def answer_message(self, answer: str) -> Message:
         return {"role": "assistant", "content": _json({"action": "Final Answer", "action_input": answer})}

@@ -66,7 +66,9 @@ class Run:
             return "undone"
         event = last.get("event", {})
         if event.get("type") == "final":
-            is_done = event.get("done", not (event.get("exhausted") or event.get("change_missing")))  # format 1 lacks it
+            is_done = event.get(
+                "done", not (event.get("exhausted") or event.get("change_missing"))
+            )  # format 1 lacks it
             return "answered" if is_done else "unfinished"
         return "failed" if event.get("type") == "error" else "running" if _is_open(self.folder) else "interrupted"
 

@@ -10,7 +10,7 @@ from functools import lru_cache
 from types import SimpleNamespace
 from typing import Annotated, Any, TypeVar, get_type_hints, overload
 
-from ..common.schemas import Schema, coerce, compact, first_violation, names_null, sketch
+from ..common.schemas import Schema, coerce, compact, descriptions, first_violation, names_null, sketch
 from ..common.suggest import did_you_mean
 from ..errors import ToolError, UsageError
 
@@ -71,13 +71,12 @@ class ToolSpec:
 
     def prompt_line(self) -> str:
         """`name(needed, optional?: type): what it does`. Strings go untyped, since each token costs time."""
-        arguments, notes = [], []
+        arguments = []
         for name, schema in self.parameters.get("properties", {}).items():
             shape = sketch(schema, self.parameters)
             optional = "" if name in self.parameters.get("required", ()) else "?"
             arguments.append(name + optional + ("" if shape == "str" else f": {shape}"))
-            if isinstance(schema, dict) and schema.get("description"):
-                notes.append(f" {name}: {schema['description']}")
+        notes = (f" {name}: {text}" for name, text in descriptions(self.parameters, self.parameters))
         return f"{self.name}({', '.join(arguments)}): {self.description}{''.join(notes)}"
 
     def validate(self, args: dict[str, Any]) -> dict[str, Any]:
