@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import TypeGuard
 
 from ..errors import EdgeAgentError, UsageError
 from ..events import Error, Event, Final, Step
@@ -80,7 +79,9 @@ def run_task(task: Task, solve: Solver) -> Result:
         elif final is None:
             fault = "the run ended without an answer"
         elif task.tools:
-            fault = calls.fault_in_calls(task.calls, [(e.action, e.input) for e in events if _calls_one_of(task, e)])
+            offered = {tool.name for tool in task.tools}
+            made = [(e.action, e.input) for e in events if isinstance(e, Step) and e.action in offered]
+            fault = calls.fault_in_calls(task.calls, made)
         elif task.is_question:
             fault = _fault_in_answer(task, final, root)
         else:
@@ -92,10 +93,6 @@ def run_task(task: Task, solve: Solver) -> Result:
             not (task.is_question or task.tools) and final is not None and final.done and changed == set(stray)
         )
         return Result(task, fault, stray, false_claim, seconds, events, left_failing=bool(check_failure))
-
-
-def _calls_one_of(task: Task, event: Event) -> TypeGuard[Step]:
-    return isinstance(event, Step) and any(tool.name == event.action for tool in task.tools)
 
 
 def _may_change(task: Task, path: str) -> bool:

@@ -6,7 +6,7 @@ from ..events import Change
 from .check_changes import is_change_missing
 from .example import FINISHED
 from .hook import Ending, Hook, Menu
-from .support import sources_of, unseen_values
+from .support import misspelt, sources_of, unseen_values
 
 _FOUND_NOTHING = "I found no"
 _SHORT_CHARS = 300  # an explanation may bring an example of its own
@@ -25,6 +25,8 @@ class Challenge(Hook):
     def narrow(self, menu: Menu) -> None:
         if self.run.replies == self._doubted_reply:
             menu.answer_start, menu.blocks = _FOUND_NOTHING, {}
+            if searches := menu.calls.keys() & {"find", "query", *(spec.name for spec in self.run.own_tools)}:
+                menu.calls = {name: menu.calls[name] for name in menu.calls if name in searches}  # it invents paths
 
     def object_to(self, answer: str) -> str | None:
         """Only once: a count is in no file, and a change may prove needless."""
@@ -35,9 +37,12 @@ class Challenge(Hook):
             doubt = "No file has been changed yet. Make the change, or say why it cannot be made."
         elif run.findings.needs_search and not run.acts:
             doubt = "You have not looked yet. Use find, with the task in English."
-        elif self._is_an_answer and len(answer) < _SHORT_CHARS and unseen_values(answer, self._evidence):
-            doubt = "That is not in what you were shown. Look it up with a tool."  # told the value, it says it again
-            self._doubted_reply = run.replies
+        elif self._is_an_answer and len(answer) < _SHORT_CHARS and (unseen := unseen_values(answer, self._evidence)):
+            if meant := misspelt(unseen[0], self._evidence):
+                doubt = f"That name is not in what you were shown, but {meant} is. Answer again."
+            else:
+                doubt = "That is not in what you were shown. Look it up with a tool."  # told the value, it repeats it
+                self._doubted_reply = run.replies
         self._challenged = doubt is not None
         return doubt
 

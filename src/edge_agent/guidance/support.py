@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from difflib import get_close_matches
 
 from ..events import Source
 from ..finding.words import telling_words, words_in
@@ -27,6 +28,12 @@ def unseen_values(answer: str, evidence: str) -> list[str]:
     evidence += _THOUSANDS.sub("", evidence) + re.sub(r"(?<=\d)_(?=\d)", "", evidence)
     values = dict.fromkeys([*_VALUE.findall(claims), *_QUOTED.findall(claims)])
     return [value for value in values if not _holds(evidence, value.lower())]
+
+
+def misspelt(name: str, evidence: str) -> str | None:
+    """The name in the evidence that a model has most likely copied badly."""
+    known = {value for value in _VALUE.findall(evidence[:50_000]) if not value[0].isdigit()}
+    return next(iter(get_close_matches(name, sorted(known), 1, cutoff=0.78)), None)
 
 
 def sources_of(answer: str, run: RunState) -> list[Source]:
