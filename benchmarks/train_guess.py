@@ -3,6 +3,7 @@
 python benchmarks/train_guess.py [--train] [--held-out]
 """
 
+import random
 import sys
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import numpy as np
 from edge_agent.guidance.guess import BUCKETS, CHANGES, KINDS, SCALE, WEIGHTS_FILE, features, guess, pieces_of
 
 REQUESTS = Path(__file__).with_name("requests")
+WITH_A_LEAD_IN = ("set", "add", "rename", "create", "move", "delete")
 
 
 def read(name):
@@ -22,17 +24,22 @@ def train():
     from scipy.sparse import csr_matrix
     from sklearn.linear_model import LogisticRegression
 
-    labels, texts = zip(*read("train"), strict=True)
+    written = read("train")
+    # People often give the trouble first. Without these, any such lead-in makes a request a bug report.
+    draw, troubles = random.Random(1), [text for label, text in written if label == "fix" and len(text) < 120]
+    led_in = [(label, f"{draw.choice(troubles)}. {text}") for label, text in written if label in WITH_A_LEAD_IN]
+    labels, texts = zip(*written, *led_in, strict=True)
     holders = np.bincount(
-        [bucket for text in texts for group in pieces_of(text) for bucket in group], minlength=BUCKETS
+        [bucket for _, text in written for group in pieces_of(text) for bucket in group], minlength=BUCKETS
     )
-    rarity = np.where(holders, 1 + np.log((1 + len(texts)) / (1 + holders)), 0)
+    rarity = np.where(holders, 1 + np.log((1 + len(written)) / (1 + holders)), 0)
     buckets, values = zip(*(features(text, rarity) for text in texts), strict=True)
     starts = np.cumsum([0, *map(len, buckets)])
     inputs = csr_matrix((np.concatenate(values), np.concatenate(buckets), starts), shape=(len(texts), BUCKETS))
     inputs.sum_duplicates()
     model = LogisticRegression(C=30, fit_intercept=False, max_iter=200)
-    side = model.fit(inputs, [label in CHANGES for label in labels]).coef_[0]
+    side = model.fit(inputs[: len(written)], [label in CHANGES for label, _ in written]).coef_[0]
+    model.set_params(class_weight="balanced")  # deletions are few, and must not pass for edits
     kinds = model.fit(inputs, [KINDS.index(label) for label in labels]).coef_.T
     weights = {"rarity": rarity, "side": side, "kinds": kinds}
     np.savez_compressed(WEIGHTS_FILE, **{name: np.round(w * SCALE).astype(np.int16) for name, w in weights.items()})

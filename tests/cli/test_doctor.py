@@ -3,6 +3,8 @@ import os
 from support.command_line import edge_agent, write_config
 from support.standin import StandIn
 
+from edge_agent.cli import doctor
+
 PROPS = {"default_generation_settings": {"n_ctx": 2048}}
 
 
@@ -39,3 +41,10 @@ def test_a_model_that_the_server_lacks_is_a_problem():
     with StandIn(model="there") as server:
         result = edge_agent("doctor", "--backend", "vllm", "--base-url", server.url, "--model", "absent")
     assert result.returncode == 1 and "no model 'absent'. Choose with --model from: there." in result.stdout
+
+
+def test_it_names_instructions_that_the_engine_leaves_unused(monkeypatch, tmp_path):
+    (tmp_path / "cpuinfo").write_text("flags : avx2 avx512f\n")
+    monkeypatch.setattr(doctor, "_CPU_INFO", tmp_path / "cpuinfo")
+    assert doctor._unused_instructions("AVX2 = 1 |") == "AVX512"
+    assert not doctor._unused_instructions("AVX2 = 1 | AVX512 = 1 |")

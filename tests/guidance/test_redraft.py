@@ -6,7 +6,9 @@ from support.scripted import GRAMMAR, Scripted, action, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools
 from edge_agent.finding.syntax import syntax_error
+from edge_agent.guidance.first_look import look
 from edge_agent.guidance.redraft import ADD, CREATE, EDIT, REWRITE, block
+from edge_agent.tools.workspace import Workspace
 
 DOCK = '''\
 class Dock:
@@ -127,3 +129,100 @@ def test_the_old_lines_show_how_to_indent_the_new(tmp_path, margins):
     old = "{}for (let i = 1; i < n; i++) {{\n{}sum += i;".format(*margins)
     play(tmp_path, "Fix a.js", block(EDIT, "a.js", old, old.replace("1", "0")), files={"a.js": source})
     assert (tmp_path / "a.js").read_text() == source.replace("1", "0")
+
+
+@pytest.mark.parametrize("after", ["", "\n", "\n\n"])
+def test_a_block_can_be_closed_by_a_token_that_ends_the_line(tmp_path, after):
+    reply = block(EDIT, "dock.py", "return used > self.size", "return used < self.size") + after
+    requests, events = play(tmp_path, "has_room is true for a full dock, fix it", reply)
+    assert allows(requests[0], reply)
+    assert events[-1].changed == ["dock.py"]
+
+
+def test_a_change_to_a_comment_at_a_lines_end_is_no_fix(tmp_path):
+    reply = block(EDIT, "dock.py", "return used > self.size", "return used > self.size  # fixed")
+    _, events = play(tmp_path, "has_room returns True when the dock is full, it's a bug. Please fix it", reply)
+    assert "only comments" in of_type(events, "observation")[0].text
+
+
+def test_lines_that_still_hold_the_old_value_are_pointed_out(tmp_path):
+    files = {"app.ini": "[web]\ntimeout = 30\n[mail]\ntimeout = 30\n[cache]\nsize = 30\n"}
+    reply = action("edit_file", path="app.ini", old="[web]\ntimeout = 30", new="[web]\ntimeout = 45")
+    requests, _ = play(tmp_path, "Set the timeout to 45 for web and mail in app.ini", reply, files=files)
+    assert "old value:\napp.ini: timeout = 30\nChange" in requests[1].messages[-1]["content"]
+
+
+def test_a_misspelt_name_in_an_answer_is_sent_back_with_the_real_one(tmp_path):
+    files = {"settings.py": "DOCK_CACHING_ENABLED = True\n"}
+    replies = final("Set DOCKS_CACHE_ENABLED."), final("Set DOCK_CACHING_ENABLED.")
+    requests, events = play(tmp_path, "Which setting turns caching on?", *replies, files=files)
+    assert "DOCK_CACHING_ENABLED is" in of_type(events, "nudge")[0].text
+    assert allows(requests[1], replies[1])
+    assert events[-1].done
+
+
+def test_a_long_section_is_shown_with_its_heading(tmp_path):
+    entries = "".join(f"  * Mend the thing numbered {n} in some way or other\n" for n in range(9))
+    notes = f"2.0.0\n=====\n\n{entries}  * Add `sendBell`\n"
+    files = {"History.md": notes + notes.replace("2.0.0", "1.0.0").replace("sendBell", "ring") * 9, "dock.py": DOCK}
+    findings = look(Workspace(plant(tmp_path, files)), "Which release first had sendBell?", budget=120)
+    assert findings.of("History.md").content.startswith("2.0.0")
+
+
+def test_a_line_that_stands_twice_is_asked_about_with_its_headings(tmp_path):
+    files = {"rooms.ini": "[hall]\nminutes = 120\n\n[cabin]\nminutes = 120\n"}
+    vague = block(EDIT, "rooms.ini", "minutes = 120", "minutes = 60")
+    exact = block(EDIT, "rooms.ini", "[cabin]\nminutes = 120", "[cabin]\nminutes = 60")
+    requests, _ = play(tmp_path, "Set the cabin's minutes to 60", vague, exact, files=files)
+    assert allows(requests[1], f"Thought: The cabin\n{exact}")
+    assert not allows(requests[1], f"Thought: The cabin\n{vague}")
+    assert (tmp_path / "rooms.ini").read_text() == "[hall]\nminutes = 120\n\n[cabin]\nminutes = 60\n"
+
+
+@pytest.mark.parametrize(
+    ("new", "body"), [('"""The area."""', '"""The area."""\n    return w * w'), ("# return w * w\npass", None)]
+)
+def test_a_docstring_goes_above_the_line_that_it_was_to_replace(tmp_path, new, body):
+    files = {"a.py": "def area(w):\n    return w * w\n"}
+    play(tmp_path, "Add a docstring to area", block(EDIT, "a.py", "return w * w", new), files=files)
+    assert (tmp_path / "a.py").read_text() == f"def area(w):\n    {body or new.replace(chr(10), chr(10) + '    ')}\n"
+
+
+def test_a_part_of_the_task_that_no_change_holds_is_restated(tmp_path):
+    files = {"app.ini": "port = 80\ndebug = yes\n"}
+    replies = block(EDIT, "app.ini", "port = 80", "port = 81"), block(EDIT, "app.ini", "debug = yes", "debug = no")
+    requests, _ = play(tmp_path, "Change the port to 81. Turn the debug mode off.", *replies, files=files)
+    assert "also says: Turn the debug mode off." in requests[1].messages[-1]["content"]
+    assert "also says" not in requests[2].messages[-1]["content"]
+
+
+def test_after_a_move_the_next_file_must_match_the_task_as_well(tmp_path):
+    files = dict.fromkeys(["notes/2024-a.md", "notes/2024-b.md", "notes/2025-a.md"], "text\n")
+    moves = [action("move_file", path=path, to=f"old/{path[6:]}") for path in files]
+    brain = Scripted(*moves[:2], final("Finished."), capabilities=GRAMMAR)
+    ReActAgent(brain, Tools(plant(tmp_path, files), kit="full")).run("Move the notes of 2024 into the folder old")
+    assert [[allows(request, move) for move in moves[1:]] for request in brain.requests[1:]] == [
+        [True, False],
+        [False, False],
+    ]
+
+
+def test_a_second_definition_of_a_class_is_refused(tmp_path):
+    _, events = play(tmp_path, "Add a colour to Dock", block(ADD, "dock.py", "class Dock:\n    colour = 1"))
+    assert "already defines Dock" in of_type(events, "observation")[0].text
+    assert (tmp_path / "dock.py").read_text() == DOCK
+
+
+def test_three_refused_changes_in_a_row_end_the_run(tmp_path):
+    requests, events = play(
+        tmp_path, "Set SIZE to 4", *(action("edit_file", path="dock.py", old=x, new="y") for x in "§¶†‡")
+    )
+    assert len(requests) == 4
+    assert events[-1].exhausted
+
+
+def test_after_a_move_a_named_files_line_with_the_old_path_is_pointed_out(tmp_path):
+    files = {"run.py": "x = 1\n", "MANIFEST.in": "include run.py\n"}
+    brain = Scripted(action("move_file", path="run.py", to="bin/run.py"), final("Finished."), capabilities=GRAMMAR)
+    ReActAgent(brain, Tools(plant(tmp_path, files), kit="full")).run("Move run.py to bin/, and mend MANIFEST.in")
+    assert "MANIFEST.in: include run.py" in brain.requests[1].messages[-1]["content"]

@@ -19,6 +19,7 @@ _TINY_TOKENS = 120
 _RIVAL = 0.03  # how likely a passage must be, beside the best
 _WORTH_OF_NEWS = 6
 _MOST_CONSTANTS = 3
+_MOST_FILES_TO_CHANGE = 3  # shown more, a small model edits any of them
 _LITERAL = re.compile(r"""[=:] *(?:-?\d|["']|[Tt]rue|[Ff]alse)""")
 _SHORT_COMMENT = 2  # lines
 
@@ -97,6 +98,9 @@ def choose(
         likelihood = odds.pop(passage)
         if likelihood * _WORTH_OF_NEWS ** news[passage] < _RIVAL:
             break
+        is_crowded = query.wants_change and len(page.excerpts) >= _MOST_FILES_TO_CHANGE
+        if is_crowded and passage.text not in page.excerpts:
+            continue
         if not pointed or passage.text in pointed or news[passage] or page.uses(passage):
             is_first = not page.excerpts
             page.add_passage(passage, round(budget * min(max(1.5 * likelihood / total, _LEAST_SHARE), _MOST_SHARE)))
@@ -182,7 +186,8 @@ def _fitted(passage: Passage, query: Query, budget: int) -> list[int]:
             weights[other] * (0.5 if other in text.comment_lines else 1) / (1 + abs(other - index)) for other in kept
         )
 
-    best, shown = max(kept, key=pull), list(fixed)
+    best = max(kept, key=pull)
+    shown = [*fixed, *text.headings(best)]
     for index in sorted(kept, key=lambda index: abs(kept.index(index) - kept.index(best) - 0.4)):
         if _cost(text, {*shown, index}) > budget:
             break

@@ -122,7 +122,7 @@ class Text:
         if not self.is_prose:
             return line.startswith("[") and line.rstrip().endswith("]") and not is_code(self.path)
         below = self.lines[index + 1].strip() if index + 1 < len(self.lines) else ""
-        return bool(re.match(r"#+ ", line) or (line.strip() and re.fullmatch(r"([=~^-])\1{2,}", below)))
+        return bool(re.match(r"#+ ", line) or (line.strip() and re.fullmatch(r"([=~^+*-])\1{2,}", below)))
 
     def _rare_lines(self, words: Sequence[str]) -> Iterator[int]:
         lowered = [line.lower() for line in self.lines]

@@ -167,6 +167,19 @@ def undefined_names(path: str, text: str) -> set[str]:
     return {s.get_name() for s in symbols if s.is_referenced() and not s.get_name().startswith("__")} - bound
 
 
+def without_comments(path: str, text: str) -> list[bytes]:
+    """The text's lines that hold more than comments and docstrings, without those."""
+    root, data = _parse(path, text), bytearray(text.encode(errors="replace"))
+    pending = [root] if root else []
+    while pending:  # from the end, so that no place moves
+        node = pending.pop()
+        if "comment" in node.type or _is_docstring(node):
+            del data[node.start_byte : node.end_byte]
+        else:
+            pending += node.children
+    return [bytes(line.rstrip()) for line in data.splitlines() if line.strip()]
+
+
 def _grammar_errors(path: str, text: str) -> Iterator[str]:
     root = _parse(path, text)
     pending = [root] if root else []

@@ -5,10 +5,10 @@ import re
 from ..events import Change
 from .check_changes import is_change_missing
 from .example import FINISHED
+from .focus import FOUND_NOTHING
 from .hook import Ending, Hook, Menu
 from .support import misspelt, sources_of, unseen_values
 
-_FOUND_NOTHING = "I found no"
 _SHORT_CHARS = 300  # an explanation may bring an example of its own
 _CHECKED = {
     None: "The change was not checked.",
@@ -24,7 +24,7 @@ class Challenge(Hook):
 
     def narrow(self, menu: Menu) -> None:
         if self.run.replies == self._doubted_reply:
-            menu.answer_start, menu.blocks = _FOUND_NOTHING, {}
+            menu.answer_start, menu.blocks = FOUND_NOTHING, {}
             if searches := menu.calls.keys() & {"find", "query", *(spec.name for spec in self.run.own_tools)}:
                 menu.calls = {name: menu.calls[name] for name in menu.calls if name in searches}  # it invents paths
 

@@ -7,6 +7,7 @@ from ..errors import ToolError
 from ..finding.syntax import undefined_names
 from ..tools.reading import decode
 from .hook import Ending, Hook
+from .left_behind import lines_left_behind, part_left_behind
 from .own_tools import fitting_tools
 from .state import Act, RunState
 
@@ -18,8 +19,15 @@ class CheckChanges(Hook):
     def observe(self, act: Act) -> str | None:
         if act.result.changes and (names := _undefined(self.run)):
             return f"Now {', '.join(names)} is used but not defined. Mend that."
-        lacking = _lacking_values(self.run) if act.result.changes and self.run.on.challenge else []
-        return f"The task also mentions {', '.join(lacking)}. Is a change left to make?" if lacking else None
+        if not (act.result.changes and self.run.on.challenge):
+            return None
+        if lacking := _lacking_values(self.run):
+            return f"The task also mentions {', '.join(lacking)}. Is a change left to make?"
+        if lines := lines_left_behind(self.run):
+            return "These lines still have the old value:\n" + "\n".join(lines) + "\nChange those that the task means."
+        if part := part_left_behind(self.run):
+            return f"The task also says: {part}\nDo that too, if it is not yet done."
+        return None
 
     def conclude(self, ending: Ending) -> None:
         run = self.run

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from ..errors import ToolError
 from ..events import Look
-from ..finding.syntax import error_count, syntax_error
+from ..finding.syntax import error_count, outline, syntax_error
 from ..protocols.base import ToolCall
 from ..tools.limits import MAX_EDIT_BYTES
 from ..tools.reading import decode
@@ -60,6 +60,8 @@ class EditGuards(Hook):
                 shown = decode(placeholder).strip()[:200]
                 raise ToolError(f"{shown!r} would replace real content. Change only that part, with edit_file.")
         self._refuse_broken_syntax(write.path, before, decode(after))
+        if before and after.startswith(before):
+            _refuse_shadowing(write.path, decode(before), decode(after[len(before) :]))
 
     def conclude(self, ending: Ending) -> None:
         for path in self._broken & set(ending.changed):
@@ -100,6 +102,20 @@ class EditGuards(Hook):
     def _knows(self, path: str, content: bytes) -> bool:
         digest, lines = self._seen.get(path, (b"", 0))
         return digest == _digest(content) and lines >= content.rstrip().count(b"\n") + 1
+
+
+def _refuse_shadowing(path: str, text: str, appended: str) -> None:
+    """In these languages a second definition silently replaces the first. A decorator may mean it to."""
+    if not path.endswith((".py", ".js", ".mjs", ".cjs")):
+        return
+    old, new = (
+        {d.name for d in outline(path, part).definitions if not d.parent and d.signature == d.lines.start}
+        for part in (text, appended)
+    )
+    if twice := sorted(
+        name for name in old & new if re.search(rf"(?m)^(?:class|def|function) {re.escape(name)}\b", appended)
+    ):
+        raise ToolError(f"{path} already defines {twice[0]}. Change that definition, and do not add a second.")
 
 
 def _digest(data: bytes) -> bytes:

@@ -41,7 +41,7 @@ def _call(tool: str, result: str, **args: str) -> _Step:
 _SETTINGS = shown_as("oven.cfg", "[bread]\nheat = 220\nminutes = 35\n[cake]\nheat = 180")
 _AREA = "def area(w, h):\n    return w + h"
 _EDGE = "def edge(w, h):\n    return 2 * (w + h)"
-_FILES = "3 files:\noven.cfg\nold/rye.md\nwheat.md"
+_FILES = "4 files:\noven.cfg\ncakes/plum.md\nloaves/rye.md\nloaves/wheat.md"
 _QUESTIONS = (
     _Worked(_SETTINGS, "how hot do we bake loaves?", answer="Bread is baked at a heat of 220."),
     _Worked(_SETTINGS, "Which setting turns on the steam?", answer="I found no setting for steam."),
@@ -125,11 +125,16 @@ _WORKED = {
     "move": (
         _Worked(
             _FILES,
-            "the wheat recipe belongs in old",
-            (_call("move_file", "Moved.", path="wheat.md", to="old/wheat.md"),),
+            "the bread recipes belong in old/bread",
+            (
+                _call("move_file", "Moved.", path="loaves/rye.md", to="old/bread/rye.md"),
+                _call("move_file", "Moved.", path="loaves/wheat.md", to="old/bread/wheat.md"),
+            ),
         ),
     ),
-    "delete": (_Worked(_FILES, "get rid of the rye recipe", (_call("delete_file", "Deleted.", path="old/rye.md"),)),),
+    "delete": (
+        _Worked(_FILES, "get rid of the rye recipe", (_call("delete_file", "Deleted.", path="loaves/rye.md"),)),
+    ),
 }
 
 
@@ -154,6 +159,10 @@ class Example(Hook):
         offered = {spec.name for spec in run.specs}
         unsure = (*_WORKED["set"], *_QUESTIONS)  # one of each, so that neither is favoured
         examples = _WORKED.get(kind, ()) if run.guess.is_sure else unsure
+        also = [other for other in ("move", "delete") if other != kind and run.guess.may_be(other)]
+        if kind == "add" and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
+            also.append("set")
+        examples += tuple(worked for other in also if run.guess.is_sure for worked in _WORKED[other])
         if run.findings.needs_search:
             examples = (*(worked for worked in examples if worked.steps), _SEARCH)
         for worked in examples:

@@ -20,7 +20,7 @@ _FAILED_TEST = re.compile(
 )
 _TELLING = re.compile(
     r"^(?:E|>) +\S|^\s*[\w.]*(?:Error|Exception|Interrupt)\b|^\s*(?:expected|actual|received|left|right|error):"
-    r"|\bpanicked\b|\berror(?:\[\w+\])?: |^\s*[+-] \S",
+    r"|\bpanicked\b|\berror(?:\[\w+\])?: |^\s*[+-] +\S",
     re.IGNORECASE,
 )
 _SUMMARY_TOKENS = 110

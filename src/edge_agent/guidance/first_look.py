@@ -52,7 +52,10 @@ class FirstLook(Hook):
         """Find the passages about a topic, given in English."""
         query = self.run.finder.query(text, wants_change=self.run.guess.wants_change)
         budget = self._budget * 2 // 3 if self.run.findings.passages else self._budget
-        found = excerpts.choose(self.run.finder.search(query, self._searched), query, budget)
+        shown = {excerpt.path: set(excerpt.indexes) for excerpt in self.run.findings.passages}
+        ranked = self.run.finder.search(query, self._searched)
+        new = [pair for pair in ranked if not shown.get(pair[1].text.path, set()).issuperset(pair[1].lines)]
+        found = excerpts.choose(new or ranked, query, budget)
         result = "\n".join(shown_as(excerpt.path, excerpt.content) for excerpt in found)
         self.run.findings.add(found)
         return result or "Nothing matched. Try other words, or grep."
@@ -67,7 +70,7 @@ class FirstLook(Hook):
         yield from findings.looks()
         opening.shown[:0] = [
             *(survey.text for survey in findings.surveys),
-            *(shown_as(excerpt.path, excerpt.content) for excerpt in findings.passages),
+            *(shown_as(excerpt.path, excerpt.content) for excerpt in reversed(findings.passages)),  # the best last
         ]
 
     def observe(self, act: Act) -> None:

@@ -1,4 +1,4 @@
-"""The guess chooses the first step's menu. After a step that worked, every move is open."""
+"""The guess chooses the first step's menu, and one step's after a known dead end. No move is barred for the run."""
 
 import re
 from collections.abc import Iterator, Set
@@ -6,20 +6,24 @@ from collections.abc import Iterator, Set
 from ..common.schemas import Schema
 from ..errors import ToolError
 from ..events import Look
-from ..finding.passages import Text
+from ..finding.roles import roles_asked_for
+from ..finding.syntax import is_code, without_comments
+from ..finding.words import telling_words, words_in
 from ..protocols.base import ToolCall
 from ..tools.reading import decode
+from ..tools.tables.answers import NO_ROW
 from ..tools.writing import Write
-from .guess import SURE
 from .hook import Hook, Menu, Opening
+from .left_behind import lines_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
 from .redraft import ADD, CREATE, EDIT, REWRITE
 
-GIVING_UP = "I could not"
+GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
 
 # What each kind of task starts with: a tool, or else forms of `redraft`.
 _TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file"}
 _FORMS = {"set": (EDIT, ADD), "fix": (EDIT, REWRITE), "add": (ADD,), "create": (CREATE,)}
+_MOST_PATHS = 200  # that a grammar lists
 _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
 
 
@@ -47,6 +51,13 @@ class Focus(Hook):
             self._for_a_question(menu)
         elif guess.is_sure and is_first and self._writers:
             self._for_a_change(menu)
+        elif (change := next(iter(run.changes[-1:]), None)) and (change.moved_from or change.deleted):
+            self._after_a_move_or_deletion(menu)
+        elif not guess.wants_change and [act.call.name for act in run.acts[-2:]] == [_SEARCH, _SEARCH]:
+            _keep(menu, menu.calls.keys() - self._writers - {_SEARCH, _QUERY})  # or it searches until its steps run out
+        elif len(run.acts) == run.replies == 1 and NO_ROW in run.acts[0].result.text and _QUERY in menu.calls:
+            _keep(menu, {_QUERY})  # the condition was most likely wrong, and a model makes up a number
+            menu.answer_start = FOUND_NOTHING
         elif guess.is_sure and not guess.wants_change and is_flailing and not self._held_back:
             _keep(menu, menu.calls.keys() - self._writers)  # by now it would try any tool
 
@@ -67,7 +78,11 @@ class Focus(Hook):
         run = self.run
         menu.answer_start = GIVING_UP
         tools = {tool for kind, tool in _TOOLS.items() if run.guess.may_be(kind)}
+        if not run.guess.may_be("rename", share=0.3):
+            tools.discard(_TOOLS["rename"])  # of all wrong moves, it changes the most
         forms = {form for kind, forms in _FORMS.items() if run.guess.may_be(kind) for form in forms}
+        if ADD in forms and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
+            forms.add(EDIT)  # outside code, what is added seldom belongs at the end
         if not (tools <= self._writers and (tools or forms & menu.blocks.keys())):
             return
         # Offered a tool that reads, a small model reads again what it was just shown.
@@ -75,6 +90,23 @@ class Focus(Hook):
         _keep(menu, tools | forms | {spec.name for spec in run.specs if must_read and spec.read_only})
         if (renaming := _TOOLS["rename"]) in menu.calls:
             menu.calls[renaming] = self._with_the_tasks_names(menu.calls[renaming])
+
+    def _after_a_move_or_deletion(self, menu: Menu) -> None:
+        """A small model goes on through the whole folder. The next file must match the task as well as the first."""
+        run, (call, result) = self.run, self.run.acts[-1]
+        if not (result.changes and call.name in menu.calls):
+            return
+        if lines_left_behind(run) and EDIT in menu.blocks:
+            _keep(menu, {EDIT, call.name})
+        asked, first = set(telling_words(run.task)), run.changes[0]
+        shared = asked.intersection(words_in(first.moved_from or first.path))
+        alike = [p for p in run.findings.paths if p in run.findings.named or shared.issubset(words_in(p))]
+        left = [path for path in alike[:_MOST_PATHS] if run.files.exists(path)]
+        schema = menu.calls.pop(call.name)
+        if left and len(alike) <= _MOST_PATHS:
+            schema = {**schema, "properties": {**schema["properties"], "path": {"enum": left}}}
+        if left:
+            menu.calls[call.name] = schema
 
     @property
     def _writers(self) -> set[str]:
@@ -96,7 +128,8 @@ class Focus(Hook):
         if guess.is_sure and not guess.wants_change:
             doubt = "the task reads as a question, so nothing was changed. Answer it."
         elif (
-            guess.odds["fix"] > SURE
+            guess.odds["fix"] > 0.5
+            and "docs" not in roles_asked_for(self.run.task)
             and "comment" not in self.run.task
             and write.before
             and write.after
@@ -114,6 +147,4 @@ def _keep(menu: Menu, names: Set[str]) -> None:
 
 
 def _same_code(path: str, before: bytes, after: bytes) -> bool:
-    texts = (Text(path, decode(content).split("\n")) for content in (before, after))
-    old, new = ([x for i, x in enumerate(t.lines) if x.strip() and i not in t.comment_lines] for t in texts)
-    return old == new
+    return without_comments(path, decode(before)) == without_comments(path, decode(after))

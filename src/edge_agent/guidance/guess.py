@@ -50,8 +50,8 @@ class Guess:
     def kind(self) -> str:
         return max(self._side, key=self.odds.__getitem__)
 
-    def may_be(self, kind: str) -> bool:
-        return kind in self._side and self.odds[kind] >= 0.15 * self._share(self._side)
+    def may_be(self, kind: str, share: float = 0.15) -> bool:
+        return kind in self._side and self.odds[kind] >= share * self._share(self._side)
 
     @property
     def _side(self) -> tuple[str, ...]:
@@ -64,11 +64,13 @@ class Guess:
 def guess(task: str, mode: str = "auto", *, tests_fail: bool = False) -> Guess:
     """The kind is also asked of each sentence, since a long lead-in makes any request look like a bug report."""
     sentences = re.split(r"(?<=[.?!:])\s+", task.strip(), maxsplit=_MOST_SENTENCES)
-    whole = _odds(task, _FAILING_TESTS_LEAD * (tests_fail and "test" in task.lower()))
+    lead = _FAILING_TESTS_LEAD * (tests_fail and "test" in task.lower())
+    whole = _odds(task, lead)
     parts = [_odds(sentence) for sentence in sentences] if 1 < len(sentences) <= _MOST_SENTENCES else [whole]
     odds: dict[str, float] = {}
     for side in (QUESTIONS, CHANGES):
         votes = {kind: whole[kind] + max(part[kind] for part in parts) for kind in side}
+        votes |= {"fix": votes["fix"] * math.exp(lead / 2)} if side is CHANGES else {}
         odds |= {kind: votes[kind] / sum(votes.values()) * sum(whole[k] for k in side) for kind in side}
     return Guess(odds, mode)
 

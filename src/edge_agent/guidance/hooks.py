@@ -22,7 +22,7 @@ from .check_changes import CheckChanges
 from .edit_guards import EditGuards
 from .example import Example, task_message
 from .first_look import FirstLook
-from .focus import Focus
+from .focus import GIVING_UP, Focus
 from .grammar import constrain
 from .hook import Ending, Hook, Menu, Opening
 from .own_tools import Shortlist
@@ -102,6 +102,8 @@ class Hooks(WriteWatcher):
         menu = Menu({} if closing else {spec.name: spec.parameters for spec in run.specs})
         for hook in self._hooks if run.constraint and not closing else ():
             hook.narrow(menu)
+        if closing and run.on.focus and run.guess.wants_change and not run.changes and not run.own_tools:
+            menu.answer_start = GIVING_UP  # or it explains at length what it would have done
         return constrain(request, menu, run) if run.constraint else request
 
     def is_runaway(self, text: str) -> bool:

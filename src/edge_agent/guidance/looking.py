@@ -78,7 +78,7 @@ class Looking:
             return
         if query.about_rows and run.tools._is_full:
             matches = (p.text.path for _, p in ranked[:200] if query.rarity.keys() & p.words.keys())
-            self._describe_tables(list(dict.fromkeys([*query.named, *matches])))
+            self._describe_tables(list(dict.fromkeys([*query.named, *matches])), ranked)
         if findings.tables and not _singles_out_rows(ranked, findings.tables):  # shown some rows, a model counts those
             if run.guess.kind == "table" and all(passage.text.path in findings.tables for _, passage in ranked[:1]):
                 return
@@ -111,15 +111,17 @@ class Looking:
         self._show("search_files", listing, glob="*")
         return estimate(listing)
 
-    def _describe_tables(self, paths: list[str]) -> None:
+    def _describe_tables(self, paths: list[str], ranked: Ranked) -> None:
         findings = self._findings
         likely = (paths[:6] or findings.paths) if self._run.guess.kind == "table" else paths[:2]
         found = [path for path in likely if tables.is_table(path) and (role_of(path) == "data" or path in paths[:1])]
         for path in ([path for path in found if path in findings.named] or found)[: 1 + (found[:2] == paths[:2])]:
             with suppress(ToolError):
-                self._show(
-                    "query", f"{path}:\n{tables.describe(self._run.workspace, path)}", path=path, sql="DESCRIBE data"
-                )
+                told = tables.describe(self._run.workspace, path)
+                rows = (p.text.lines[p.lines.start] for _, p in ranked if p.text.path == path)
+                if path.endswith(".log") and (row := next(rows, "")[:200]) not in told:  # its first lines tell little
+                    told += f"\nOne of its lines: {row}"
+                self._show("query", f"{path}:\n{told}", path=path, sql="DESCRIBE data")
                 findings.tables.append(path)
 
     def _show(self, action: str, result: str, /, **arguments: Any) -> None:

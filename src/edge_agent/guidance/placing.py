@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 
 from ..finding.excerpts import Excerpt
 from ..finding.passages import Text
-from ..finding.syntax import Definition, error_count, is_code
+from ..finding.syntax import Definition, error_count, is_code, without_comments
 
 _WRAPPERS = (("", ""), ("class A {\n", "\n}"))  # in some languages a method parses only inside a class
 
@@ -35,16 +35,23 @@ class Edit:
         }
 
 
+def places_of(excerpt: Excerpt, old: list[str]) -> list[list[int]]:
+    """Where the lines stand in what was shown."""
+    lines, wanted = excerpt.text.lines, [line.strip() for line in old if line.strip()]
+    shown = [index for index in excerpt.indexes if lines[index].strip()]
+    runs = (shown[at : at + len(wanted)] for at in range(len(shown) if wanted else 0))
+    return [run for run in runs if [lines[index].strip() for index in run] == wanted]
+
+
 def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
     """None unless the old lines stand at one place of what was shown."""
-    text, wanted = excerpt.text, [line.strip() for line in old if line.strip()]
-    shown = [index for index in excerpt.indexes if text.lines[index].strip()]
-    stripped = [text.lines[index].strip() for index in shown]
-    places = [at for at in range(len(shown)) if wanted and stripped[at : at + len(wanted)] == wanted]
+    text, places = excerpt.text, places_of(excerpt, old)
     if len(places) != 1:
         return None
-    matched = shown[places[0] : places[0] + len(wanted)]
+    matched = places[0]
     span = range(matched[0], matched[-1] + 1)
+    if _only_describes(text.path, old, new):
+        return Edit(range(span.start, span.start), next(_indented(new, _indent(text.lines[span.start]))))
     hidden = {index for index in span if index not in matched and text.lines[index].strip()}
     if hidden - text.comment_lines:
         return None
@@ -79,6 +86,13 @@ def with_functions(excerpt: Excerpt, code: list[str]) -> Edit | None:
             edit = _after(text, near, lines, function.signature - function.lines.start)
         text = Text(text.path, edit.applied_to(text.lines))
     return _difference(excerpt.text.lines, text.lines) if text.lines is not excerpt.text.lines else None
+
+
+def _only_describes(path: str, old: list[str], new: list[str]) -> bool:
+    """A comment or docstring on code is meant to go above it, unless it is that code, commented out."""
+    before, after = (textwrap.dedent("\n".join(lines)) for lines in (old, new))
+    is_new = not any(line.strip() in after for line in old if line.strip())
+    return bool(after.strip() and is_new and without_comments(path, before) and not without_comments(path, after))
 
 
 def _after(text: Text, near: Definition | None, lines: list[str], signature: int) -> Edit:

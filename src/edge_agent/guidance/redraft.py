@@ -28,9 +28,11 @@ To change a file you can also reply in one of four forms, with the text between 
 _OPEN, _BETWEEN, _CLOSE = ":\n```\n", "\n```\nto\n```\n", "```"
 _FORM = re.compile(rf"(?:Thought:[^\n]*\n+)?({EDIT}|{REWRITE}|{ADD}|{CREATE}) ([^\n]+):\n```\w*\n(.*)```\s*", re.DOTALL)
 _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
+_AFTER = Expression(r'"\n"{0,2}')  # a fence's last token often holds these; without them the block cannot be closed
 _PATH = Expression(r"[^\x00-\x20:`]{1,120}")
 _MOST_OLD_LINES = 3  # left free, a model copies a whole function to change one word
 _MOST_REWRITTEN_LINES = 22
+_MOST_RIVALS, _MOST_LINES_BELOW_HEADING = 5, 6
 _MOST_CHARS = {EDIT: 1000, REWRITE: 2000}  # past these it is copying the file out; edit_file has no such limit
 _MOST_LINES = 400  # that the grammar offers of one file
 
@@ -45,6 +47,8 @@ def is_usable(run: RunState) -> bool:
 
 
 class Redraft(Hook):
+    _rivals: tuple[str, list[str]] | None = None  # a file, and the places in it that the last reply may have meant
+
     def open(self, opening: Opening) -> list[Look]:
         opening.system += [_HOW] * is_usable(self.run)
         return []
@@ -65,12 +69,23 @@ class Redraft(Hook):
             ADD: [[e.path, _OPEN, some] for e in shown],
             CREATE: [[_PATH, _OPEN, some]],
         }
-        menu.blocks = {form: [f"{form} ", *either(choices), _CLOSE] for form, choices in forms.items() if choices}
+        refused = [act for act in self.run.acts if act.result.failed and self.run.changes_files(act.call)]
+        if (
+            forms[EDIT]
+            and refused == self.run.acts[-1:] != []
+            and self.run.findings.of(refused[0].call.args.get("path", ""))
+        ):
+            menu.calls.pop("edit_file", None)  # for this step: free to quote anything, a model misquotes
+        if self._rivals:
+            path, places = self._rivals
+            forms, menu.calls = {EDIT: [[path, _OPEN, place, _BETWEEN, any_] for place in places]}, {}
+        menu.blocks = {form: [f"{form} ", *either(ways), _CLOSE, _AFTER] for form, ways in forms.items() if ways}
 
     def is_runaway(self, text: str) -> bool:
         return self.run.brain.local and any(text.startswith(f) and len(text) > most for f, most in _MOST_CHARS.items())
 
     def read(self, reply: Reply) -> list[ToolCall] | None:
+        self._rivals = None
         call = self._call_in(reply)
         return [call] if call else None
 
@@ -91,10 +106,24 @@ class Redraft(Hook):
         if excerpt and edit:
             return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)})
         if old:
-            return ToolCall("edit_file", {"path": path, "old": "\n".join(old[0]), "new": "\n".join(new)})
+            args, doubt = {"path": path, "old": "\n".join(old[0]), "new": "\n".join(new)}, None
+            if excerpt and len(places := _with_their_headings(excerpt, old[0])) > 1:
+                self._rivals = path, places
+                doubt = f"that stands in {len(places)} places. Which one is meant?\n" + "\nor\n".join(places)
+            return ToolCall("edit_file", args, fault=doubt)
         fault = "that is not a whole function." if form == REWRITE else None
         append = {"append": True} if form == ADD else {}
         return ToolCall("write_file", {"path": path, "content": "\n".join(new) + "\n", **append}, fault=fault)
+
+
+def _with_their_headings(excerpt: Excerpt, old: list[str]) -> list[str]:
+    """Each place of the lines, from the heading or the neighbours that tell it from the others."""
+    told = []
+    for place in placing.places_of(excerpt, old)[:_MOST_RIVALS]:
+        heading = max(excerpt.text.headings(place[0]), default=0)
+        start = heading if place[0] - heading <= _MOST_LINES_BELOW_HEADING else place[0] - 2
+        told.append("\n".join(excerpt.text.lines[i] for i in excerpt.indexes if start <= i <= place[-1]).strip("\n"))
+    return told if len(set(told)) == len(told) else []
 
 
 def _around(shown: list[Excerpt], path: str, line: int) -> list[Excerpt]:

@@ -11,6 +11,7 @@ from .hook import Hook, Menu
 from .state import Act, RunState
 
 _REPEATS_TO_STOP = 3
+_FAILURES_TO_STOP = 3  # of a local model's changes, in a row
 _CUT_OFFS_TO_STOP = 2  # in a row: each takes as long as a reply can
 _LOOP_IN_PROSE, _LOOP_IN_CALL = 600, 1500  # characters
 _STUCK = "The model kept repeating itself"
@@ -56,6 +57,10 @@ class Repeats(Hook):
             self._results.clear()
             self._count = 0
             return None
+        latest = self.run.acts[-_FAILURES_TO_STOP:]
+        failures = sum(a.result.failed and not a.result.declined and self.run.changes_files(a.call) for a in latest)
+        if failures == _FAILURES_TO_STOP and self.run.constraint and not self.run.job.check:
+            self.run.stuck = f"{failures} changes in a row were refused"
         self._results[seen := (_key(act.call), act.result.text)] += 1
         if self._results[seen] == 1 and not self._was_made(act.call):
             return None

@@ -18,6 +18,7 @@ MAX_QUERY_SECONDS = 60
 MAX_SQL_CHARS = 10_000
 _RESULT_CHARS = 2500
 _CELL_CHARS = 300
+NO_ROW = "No row matched."
 _ERROR_CHARS = 400
 _COLUMNS_SHOWN = 40
 
@@ -33,7 +34,7 @@ def query(workspace: Workspace, path: str, sql: str) -> str:
     rows = result["rows"]
     if result["nothing"]:
         zero = f"{_row(result['names'])}\n{_row(rows[0])}\n" if rows and any(rows[0]) else ""
-        return "\n".join([f"{zero}No row matched.", *_values(result, _ERROR_CHARS), *notes])
+        return "\n".join([zero + NO_ROW, *_values(result, _ERROR_CHARS), *notes])
     lines, room = [_cut(_row(result["names"]), _RESULT_CHARS // 2)], _RESULT_CHARS
     for row in rows:
         if (room := room - len(lines[-1])) <= 0:
