@@ -166,6 +166,8 @@ _PARENT = """
 import sys
 from edge_agent.backends import connect
 from edge_agent.backends.base import Request
+import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job starts with it ignored
 backend = connect(model=sys.argv[1])
 try:
     for _ in backend.stream(Request([{"role": "user", "content": "word " * 3000}], grammar='root ::= "a" root')):

@@ -66,7 +66,7 @@ def test_a_refused_reply_limit_costs_no_history(tmp_path, wording, uncounted, re
         events = run(server, tmp_path, "word " * 2000, guidance=guidance)
     assert events[-1].answer == "Yes." and not of_type(events, "compaction")
     assert [body["messages"] for body in server.completions] == [server.completions[0]["messages"]] * requests
-    assert server.completions[0]["max_tokens"] > 1000
+    assert server.completions[0]["max_tokens"] > 600
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,11 @@ def shown(root, task, files=FILES, **options):
     return prompt
 
 
+def best_of(prompt):
+    """The passage that stands next to the task."""
+    return prompt.rpartition("\n```\n\nTask:")[0].rpartition("\n```\n")[0].rpartition("\n")[2]
+
+
 @pytest.mark.parametrize(
     ("task", "wanted"),
     [
@@ -67,13 +72,13 @@ def test_given_context_takes_its_place(tmp_path):
 def test_it_finds_a_definition_among_many_uses_within_its_budget(tmp_path):
     files = {f"m{n // 50}/f{n}.py": "from x import Widget\n" + "w = make(Widget)\n" * 40 for n in range(600)}
     prompt = shown(tmp_path, "Explain Widget", files | {"z/deep/base.py": "class Widget:\n" + "    x = 1\n" * 900})
-    assert prompt.startswith("z/deep/base.py") and estimate(prompt) < 650
+    assert best_of(prompt) == "z/deep/base.py:" and estimate(prompt) < 650
 
 
 def test_a_name_between_underscores_is_found_by_its_word(tmp_path):
     checks = "def check_version(other_version):\n    lib_version = other_version.split()\n    return lib_version\n"
     prompt = shown(tmp_path, "which version is this?", {"a.py": checks, "meta.py": '__version__ = "2.4"\n'})
-    assert prompt.startswith('meta.py:\n```\n__version__ = "2.4"')
+    assert best_of(prompt) == "meta.py:" and '__version__ = "2.4"' in prompt
 
 
 @pytest.mark.parametrize("task", ["Where is cool_down defined?", "Wie heiß wird der Ofen?"])
@@ -96,7 +101,7 @@ def test_a_traceback_shows_the_line_that_raised(tmp_path, pasted):
 def test_a_version_is_shown_where_it_is_set_before_the_changelog(tmp_path):
     history = "".join(f"## 4.{n}.0\n\n* Release: bump the version of qs\n\n" for n in range(40))
     files = {"History.md": history, "package.json": '{\n  "name": "x",\n  "version": "4.19.2"\n}\n'}
-    assert shown(tmp_path, "we're releasing 4.19.3, bump the version", files).startswith("package.json")
+    assert best_of(shown(tmp_path, "we're releasing 4.19.3, bump the version", files)) == "package.json:"
 
 
 def test_a_named_file_that_git_ignores_is_shown_and_not_its_twin(tmp_path):
@@ -109,7 +114,7 @@ def test_the_user_can_name_a_file(tmp_path):
     plant(tmp_path, FILES)
     brain = Scripted(final("x"))
     ReActAgent(brain, Tools(tmp_path)).run("What does ramp_up do?", files=["kiln.ini"])
-    assert brain.requests[0].messages[-1]["content"].startswith("kiln.ini")
+    assert best_of(brain.requests[0].messages[-1]["content"]) == "kiln.ini:"
     with pytest.raises(UsageError, match="Did you mean"):
         ReActAgent(brain, Tools(tmp_path)).run("What?", files=["kiln.in"])
 

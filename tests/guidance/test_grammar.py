@@ -107,7 +107,7 @@ def test_a_guess_narrows_only_the_first_step(tmp_path):
 def test_a_task_for_an_added_tool_is_shown_no_files(tmp_path):
     call = action("order", item={"size": "s"})
     first, _ = requests_for(tmp_path, "Can you order a small Widget?", call, final("Ordered."))
-    assert allows(first, call) and first.messages[-1]["content"] == "Can you order a small Widget?"
+    assert allows(first, call) and "```" not in first.messages[-1]["content"]
 
 
 def test_a_first_edit_quotes_what_was_shown_and_giving_up_is_legal(tmp_path):

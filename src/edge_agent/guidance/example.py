@@ -159,7 +159,7 @@ class Example(Hook):
         offered = {spec.name for spec in run.specs}
         unsure = (*_WORKED["set"], *_QUESTIONS)  # one of each, so that neither is favoured
         examples = _WORKED.get(kind, ()) if run.guess.is_sure else unsure
-        also = [other for other in ("move", "delete") if other != kind and run.guess.may_be(other)]
+        also = [other for other in ("delete", "move") if other != kind and run.guess.may_be(other)][:1]
         if kind == "add" and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
             also.append("set")
         examples += tuple(worked for other in also if run.guess.is_sure for worked in _WORKED[other])

@@ -52,7 +52,8 @@ class FirstLook(Hook):
         """Find the passages about a topic, given in English."""
         query = self.run.finder.query(text, wants_change=self.run.guess.wants_change)
         budget = self._budget * 2 // 3 if self.run.findings.passages else self._budget
-        shown = {excerpt.path: set(excerpt.indexes) for excerpt in self.run.findings.passages}
+        is_again = any(act.call.name == "find" for act in self.run.acts[-1:])  # so what it was shown did not help
+        shown = {excerpt.path: set(excerpt.indexes) for excerpt in self.run.findings.passages if is_again}
         ranked = self.run.finder.search(query, self._searched)
         new = [pair for pair in ranked if not shown.get(pair[1].text.path, set()).issuperset(pair[1].lines)]
         found = excerpts.choose(new or ranked, query, budget)
