@@ -99,6 +99,7 @@ def test_no_tool_is_forced(tmp_path):
     requests, events = run(tmp_path, "Who invented weather maps?", refusal)
     assert allows(requests[0], refusal)
     assert not of_type(events, "step")
+    assert (events[-1].answer, events[-1].done) == ("I could not find a tool for that.", False)
 
 
 @pytest.mark.parametrize("capabilities", [GRAMMAR, Capabilities()])

@@ -13,7 +13,8 @@ from .passages import Passage
 from .roles import role_of, roles_asked_for
 from .words import NAME, as_prose, telling_words, words_in
 
-# Fitted by `benchmarks/finding.py --fit`: with the encoder, and without it.
+# With the encoder, and without it. `benchmarks/finding.py --fit` gave all but those of `frame`, `named`, `very_key` and
+# `very_name`, for which it has too few cases.
 WEIGHTS: dict[str, tuple[float, float]] = {
     "asked_for": (1.7, 1.9),
     "class": (1.6, 1.9),

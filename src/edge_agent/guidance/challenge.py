@@ -5,7 +5,7 @@ import re
 from ..events import Change
 from .check_changes import is_change_missing
 from .example import FINISHED
-from .focus import FOUND_NOTHING
+from .focus import FOUND_NOTHING, GIVING_UP
 from .hook import Ending, Hook, Menu
 from .support import misspelt, sources_of, unseen_values
 
@@ -70,7 +70,9 @@ class Challenge(Hook):
         has_other_ground = self.run.acts or self.run.job.context or self.run.job.history or self.run.findings.surveys
         opening = re.split(r"(?<=[.!:])\s", ending.answer)[0]  # where the claim is, and no example yet
         groundless = not (ending.sources or has_other_ground) and len(ending.answer.split()) > 3
-        if groundless or len(unseen) > len(ending.answer) // _SHORT_CHARS or any(v in opening for v in unseen):
+        if ending.answer.startswith(GIVING_UP) and groundless:
+            ending.unsupported = True  # and it says so itself
+        elif groundless or len(unseen) > len(ending.answer) // _SHORT_CHARS or any(v in opening for v in unseen):
             ending.unsupported, ending.sources = True, []
             ending.answer = f"Nothing that was read supports this answer. The model said: {ending.answer}"
 
