@@ -2,6 +2,7 @@ import pytest
 from support.scripted import Scripted, action, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools
+from edge_agent.finding.syntax import outline
 from edge_agent.guidance.support import unseen_values
 
 FILES = {
@@ -166,6 +167,17 @@ def test_a_file_too_large_to_parse_and_full_of_placeholder_like_comments_is_edit
     plant(play.root, {"big.py": "A = 1\n" + "".join(f"# other options here {n}\n" for n in range(60_000))})
     events = play("Set A to 2 in big.py", action("edit_file", path="big.py", old="A = 1", new="A = 2"), final("Done."))
     assert events[-1].changed == ["big.py"]
+
+
+@pytest.mark.parametrize("comment", ["# other options here\n", "  # other options here\r\n\r\n"])
+def test_a_run_of_comments_that_takes_quadratic_time_is_not_outlined_and_still_guarded(play, comment):
+    text = "def f():\n    return 1\n" + comment * 8000
+    assert not outline("big.py", text).definitions
+    assert outline("big.py", (comment * 400 + "def f():\n    return 1\n") * 2).definitions
+    plant(play.root, {"big.py": text})
+    broken, sound = (action("edit_file", path="big.py", old="return 1", new=new) for new in ("return (2", "return 2"))
+    events = play("Make f return 2 in big.py", broken, sound, final("Done."))
+    assert [seen.error for seen in of_type(events, "observation")] == [True, False]
 
 
 def test_the_example_file_does_not_stand_in_for_a_secret_one(play):

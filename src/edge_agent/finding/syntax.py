@@ -12,12 +12,14 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
 
 MAX_PARSED_CHARS = 1_000_000  # a parser needs some 300 times the text in memory
+MAX_COMMENT_RUN = 500  # lines; the Python grammar reads the rest of a run again at each of its lines
 
 # A module of the `tree_sitter_*` packages, and its function where that is not `language`.
 _GRAMMARS = {
@@ -209,9 +211,16 @@ def _suffix(path: str) -> str:
 def _parse(path: str, text: str) -> "Node | None":
     if not is_code(path) or len(text) > MAX_PARSED_CHARS:
         return None
+    if _GRAMMARS[_suffix(path)] == "python" and _longest_comment_run(text) > MAX_COMMENT_RUN:
+        return None
     from tree_sitter import Parser
 
     return Parser(_language(_GRAMMARS[_suffix(path)])).parse(text.encode(errors="replace")).root_node
+
+
+def _longest_comment_run(text: str) -> int:
+    lines = filter(None, map(str.lstrip, text.split("\n")))
+    return max((len(list(run)) for first, run in groupby(line[0] for line in lines) if first == "#"), default=0)
 
 
 @cache
