@@ -81,6 +81,8 @@ def main():
     if options.shortlist:
         shortlist(tasks)
         return
+    if options.traces:
+        options.traces.mkdir(parents=True, exist_ok=True)
     with closing(connect(model=options.model, base_url=options.base_url)) as engine:
         for name in options.only:
             results = []

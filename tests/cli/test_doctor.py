@@ -43,8 +43,8 @@ def test_a_model_that_the_server_lacks_is_a_problem():
     assert result.returncode == 1 and "no model 'absent'. Choose with --model from: there." in result.stdout
 
 
-def test_it_names_instructions_that_the_engine_leaves_unused(monkeypatch, tmp_path):
-    (tmp_path / "cpuinfo").write_text("flags : avx2 avx512f\n")
-    monkeypatch.setattr(doctor, "_CPU_INFO", tmp_path / "cpuinfo")
-    assert doctor._unused_instructions("AVX2 = 1 |") == "AVX512"
-    assert not doctor._unused_instructions("AVX2 = 1 | AVX512 = 1 |")
+def test_it_says_how_to_get_a_faster_engine_on_a_processor(monkeypatch):
+    monkeypatch.setattr(doctor, "_PROBE", """print('["1", []]')""")
+    monkeypatch.setattr(doctor, "_gpu", lambda: None)
+    (_, engine), (level, advice) = doctor._engine()
+    assert "on the CPU" in engine and level == "note" and "cmake -B build" in advice

@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from pathlib import Path
 from typing import Any, Literal
 
 import click
@@ -38,10 +37,7 @@ _SMALLEST_USEFUL_WINDOW = 4096
 _PROBE = """import json, xllamacpp
 from importlib.metadata import version
 gpus = [d["description"] for d in xllamacpp.get_device_info() if "GPU" in d["type"].name]
-print(json.dumps([version("xllamacpp"), gpus, xllamacpp.get_system_info()]))"""
-# That speed up a model: each by its name in /proc/cpuinfo, and in the engine's account of its build.
-_INSTRUCTIONS = {"avx512f": "AVX512", "avx_vnni": "AVX_VNNI", "asimddp": "DOTPROD", "i8mm": "MATMUL_INT8"}
-_CPU_INFO = Path("/proc/cpuinfo")
+print(json.dumps([version("xllamacpp"), gpus]))"""
 
 
 @click.command()
@@ -85,20 +81,15 @@ def _engine() -> Findings:
         cause = "".join(probe.stderr.strip().splitlines()[-1:]) or f"status {probe.returncode}"
         yield "problem", f"xllamacpp does not load ({cause}). Reinstall it, or use llama-server with --backend llama."
         return
-    version, gpus, build = json.loads(probe.stdout.splitlines()[-1])
+    version, gpus = json.loads(probe.stdout.splitlines()[-1])
     yield "ok", f"xllamacpp {version}, on {', '.join(gpus) or 'the CPU'}"
     if not gpus and (unused := _gpu()):
         fix = "Run a GPU build of llama-server and use --backend llama, or install a GPU build of xllamacpp."
         yield "note", f"{unused} goes unused: this build of the engine is CPU-only. {fix}"
-    elif not gpus and (unused := _unused_instructions(build)):
+    elif not gpus:
         command = "cmake -B build && cmake --build build -j4 -t llama-server && build/bin/llama-server -m MODEL.gguf"
         fix = f"In a clone of llama.cpp, run `{command}`, and use --backend llama."
-        yield "note", f"This build of the engine leaves the processor's {unused} unused, and so reads slower. {fix}"
-
-
-def _unused_instructions(build: str) -> str:
-    present = _CPU_INFO.read_text().split() if _CPU_INFO.exists() else []
-    return " and ".join(name for flag, name in _INSTRUCTIONS.items() if flag in present and f"{name} = 1" not in build)
+        yield "note", f"The engine is built to suit any processor. One built for yours is likely to be faster. {fix}"
 
 
 def _gpu() -> str | None:
