@@ -124,3 +124,16 @@ def test_a_tool_that_was_not_shown_can_be_found_and_called(tmp_path):
 def test_a_hosted_model_is_shown_every_tool(tmp_path):
     (request, *_), _ = run(tmp_path, "Cancel my hotel", final("?"), tools=many(), guidance="light")
     assert all(f"{tool.__name__}(" in prompt(request) for tool in many())
+
+
+def test_nothing_that_we_say_invites_the_same_call_twice(tmp_path):
+    task = "How is the weather in Oslo?"
+    requests, events = run(tmp_path, task, asks("Oslo"), final("It is 31 degrees."), guidance="full")
+    assert task not in requests[-1].messages[-1]["content"]
+    assert not of_type(events, "nudge") and events[-1].unsupported
+
+
+def test_a_long_result_is_followed_by_the_task(tmp_path):
+    task = "How is the weather in Oslo?"
+    requests, _ = run(tmp_path, task, asks("Oslo" * 200), final("Sunny."), guidance="full")
+    assert requests[-1].messages[-1]["content"].endswith(task)

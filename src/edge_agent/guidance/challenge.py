@@ -40,7 +40,7 @@ class Challenge(Hook):
         elif self._is_an_answer and len(answer) < _SHORT_CHARS and (unseen := unseen_values(answer, self._evidence)):
             if meant := misspelt(unseen[0], self._evidence):
                 doubt = f"That name is not in what you were shown, but {meant} is. Answer again."
-            else:
+            elif not any(map(run.is_own_success, run.acts)):  # sent back, it would make the same call twice
                 doubt = "That is not in what you were shown. Look it up with a tool."  # told the value, it repeats it
                 self._doubted_reply = run.replies
         self._challenged = doubt is not None

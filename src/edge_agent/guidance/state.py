@@ -72,6 +72,9 @@ class RunState:
     def own_tools(self) -> list[ToolSpec]:
         return [spec for spec in self.specs if not spec.built_in]
 
+    def is_own_success(self, act: Act) -> bool:
+        return not act.result.failed and any(spec.name == act.call.name for spec in self.own_tools)
+
     @cached_property
     def transcript(self) -> Transcript:
         overhead = estimate(json.dumps(self.protocol.request([], self.specs, closing=False).tools))
