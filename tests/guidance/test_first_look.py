@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from support.scripted import Scripted, action, final, of_type, plant
 
@@ -199,3 +201,13 @@ def test_what_the_user_hands_over_is_shown_whatever_the_guidance(tmp_path, guida
     agent.run("Whose quota ran out?", material="request served\n" * 9000 + "quota exceeded for ann\n")
     first, second = (request.messages[-1]["content"] for request in brain.requests)
     assert "celadon" in first and "exceeded for ann" in second
+
+
+def test_without_the_encoders_runtime_words_rank_and_the_trace_says_so(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    brain = Scripted(final("x"), final("x"))
+    brain.kind = "llama"
+    files = {f"f{n}.py": f"zebra_count = {n}\n" * 40 for n in range(30)}
+    agent = ReActAgent(brain, Tools(plant(tmp_path, files)), guidance="full", window=4096)
+    looks = [event.text for event in agent.stream("Where are the zebras counted?") if event.type == "look"]
+    assert any("by their words alone" in text for text in looks) and "zebra_count" in str(brain.requests[0].messages)

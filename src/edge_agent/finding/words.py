@@ -87,11 +87,11 @@ def parts_of(name: str) -> list[str]:
 @lru_cache(maxsize=200_000)
 def words_of_name(name: str) -> tuple[str, ...]:
     """`maxAge` gives max, age and maxage, so that the very name counts for more than its parts."""
-    from Stemmer import Stemmer
+    from snowballstemmer import stemmer
 
     parts = parts_of(name) if len(name) <= _LONGEST_NAME or not name.isascii() else []
     whole = ["".join(parts)] if len(parts) > 1 and name.isascii() else []
-    return tuple(Stemmer("english", 0).stemWords(parts + whole))
+    return tuple(stemmer("english").stemWords(parts + whole))
 
 
 def words_in(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.util import find_spec
 from typing import NamedTuple
 
 from ..backends.base import Backend
@@ -84,6 +85,9 @@ class RunState:
     def encoder(self) -> Encoder | None:
         """Only beside one of our own back ends: a bare callable downloads nothing."""
         if self.brain.kind == Backend.kind or not self.on.first_look:
+            return None
+        if not find_spec("onnxruntime"):
+            self.notices.append("onnxruntime is not installed, so passages are ranked by their words alone.")
             return None
         from ..backends.models.small_files import folder_with
 
