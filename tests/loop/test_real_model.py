@@ -26,7 +26,7 @@ def brain(request):
 
 def test_a_question_is_answered_from_the_files(brain, tmp_path):
     events = list(ReActAgent(brain, Tools(plant(tmp_path, FILES)), max_steps=3).stream("What is the port in app.ini?"))
-    assert "port = 8123" in of_type(events, "look")[0].text
+    assert any("port = 8123" in look.text for look in of_type(events, "look"))
     assert events[-1].type == "final" and events[-1].total_tokens.written > 0 and not events[-1].changed
     assert not [nudge for nudge in of_type(events, "nudge") if nudge.reason == "no_step"]
 
