@@ -2,10 +2,12 @@ import sys
 
 import psutil
 import pytest
-from support.scripted import Scripted, action, final, of_type, plant
+from support.gbnf import allows
+from support.scripted import GRAMMAR, Scripted, action, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools, UsageError, record
 from edge_agent.guidance.failures import Failure
+from edge_agent.guidance.redraft import EDIT, block
 from edge_agent.runs import find_run, resume, undo
 from edge_agent.tools import command
 
@@ -50,6 +52,18 @@ def test_each_try_starts_from_clean_files_and_differs(play, tmp_path):
     third = play.brain.requests[3]
     assert "a * b" in third.messages[-1]["content"] and "b - a" in third.messages[-1]["content"] and third.temperature
     assert undo(find_run(events[0].run_id)) == ["calc.py"] and play.files() == FILES
+
+
+def test_a_failed_line_is_not_offered_in_the_next_try_nor_after_it_was_tried_twice(tmp_path):
+    program = "def total(a, b):\n    result = a - b\n    return result\n\n\nlabel = str\n"
+    tests = FILES["test_calc.py"].replace("label()", "label(1)")
+    wrong = block(EDIT, "calc.py", "    return result", "    return result + 1")
+    right = block(EDIT, "calc.py", "    result = a - b", "    result = a + b")
+    brain = Scripted(wrong, final("Fixed."), wrong, right, final("Fixed."), capabilities=GRAMMAR)
+    agent = ReActAgent(brain, Tools(plant(tmp_path, {"calc.py": program, "test_calc.py": tests})), check=CHECK)
+    assert list(agent.stream(TASK))[-1].done and allows(brain.requests[0], wrong)
+    for request in brain.requests[2:4]:
+        assert allows(request, right) and not allows(request, wrong)
 
 
 def test_the_first_try_may_take_several_edits(play):

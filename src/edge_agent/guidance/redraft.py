@@ -28,6 +28,7 @@ To change a file you can also reply in one of four forms, with the text between 
 _OPEN, _BETWEEN, _CLOSE = ":\n```\n", "\n```\nto\n```\n", "```"
 _FORM = re.compile(rf"(?:Thought:[^\n]*\n+)?({EDIT}|{REWRITE}|{ADD}|{CREATE}) ([^\n]+):\n```\w*\n(.*)```\s*", re.DOTALL)
 _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
+_SOME_CODE, _ANY_CODE = Expression(f"{_CODE.source}+"), Expression(f"{_CODE.source}*")
 _AFTER = Expression(r'"\n"{0,2}')  # a fence's last token often holds these; without them the block cannot be closed
 _PATH = Expression(r"[^\x00-\x20:`]{1,120}")
 _MOST_OLD_LINES = 3  # left free, a model copies a whole function to change one word
@@ -57,17 +58,23 @@ class Redraft(Hook):
         if not is_usable(self.run):
             return
         shown = [excerpt for excerpt in self.run.findings.passages if self.run.files.exists(excerpt.path)]
-        if self.run.tries % 2 and not self.run.replies:
-            shown = _untried(shown, self.run.tried)
+        elsewhere = not self.run.replies and (self.run.tries % 2 or self.run.has_repeated_a_try)
+        if elsewhere and not self.run.has_repeated_a_try and (functions := _other_functions(shown, self.run.tried)):
+            shown = functions
+        elif elsewhere and self.run.guess.may_be("fix") and (lines := _other_lines(shown, self.run.tried)):
+            # Told that a change failed, a small model makes it again, even when it is sampled.
+            menu.calls, menu.blocks = {}, {EDIT: [f"{EDIT} ", *either(lines), _CLOSE, _AFTER]}
+            return
         elif not (self.run.tries or self.run.replies) and self.run.findings.raised_at:
             shown = _around(shown, *self.run.findings.raised_at)
         of_a_bug = not (self.run.replies or self.run.guess.may_be("set") or "comment" in self.run.task)
-        some, any_ = Expression(f"{_CODE.source}+"), Expression(f"{_CODE.source}*")
         forms: dict[str, list[Sequence]] = {
-            EDIT: [[e.path, _OPEN, old, _BETWEEN, any_] for e in shown if (old := _old_lines(e, of_a_bug=of_a_bug))],
-            REWRITE: [[e.path, _OPEN, start, some] for e in shown for start in function_starts(e)],
-            ADD: [[e.path, _OPEN, some] for e in shown],
-            CREATE: [[_PATH, _OPEN, some]],
+            EDIT: [
+                [e.path, _OPEN, old, _BETWEEN, _ANY_CODE] for e in shown if (old := _old_lines(e, of_a_bug=of_a_bug))
+            ],
+            REWRITE: [[e.path, _OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
+            ADD: [[e.path, _OPEN, _SOME_CODE] for e in shown],
+            CREATE: [[_PATH, _OPEN, _SOME_CODE]],
         }
         refused = [act for act in self.run.acts if act.result.failed and self.run.changes_files(act.call)]
         if (
@@ -78,7 +85,7 @@ class Redraft(Hook):
             menu.calls.pop("edit_file", None)  # for this step: free to quote anything, a model misquotes
         if self._rivals:
             path, places = self._rivals
-            forms, menu.calls = {EDIT: [[path, _OPEN, place, _BETWEEN, any_] for place in places]}, {}
+            forms, menu.calls = {EDIT: [[path, _OPEN, place, _BETWEEN, _ANY_CODE] for place in places]}, {}
         menu.blocks = {form: [f"{form} ", *either(ways), _CLOSE, _AFTER] for form, ways in forms.items() if ways}
 
     def is_runaway(self, text: str) -> bool:
@@ -134,8 +141,8 @@ def _around(shown: list[Excerpt], path: str, line: int) -> list[Excerpt]:
     return shown
 
 
-def _untried(shown: list[Excerpt], tried: list[tuple[str, int]]) -> list[Excerpt]:
-    """Without the functions whose change failed the check, if another function is left."""
+def _other_functions(shown: list[Excerpt], tried: list[tuple[str, int]]) -> list[Excerpt]:
+    """Without the functions whose change failed the check."""
     left = []
     for excerpt in shown:
         functions = {excerpt.text.function_at(line) for path, line in tried if path == excerpt.path}
@@ -143,7 +150,13 @@ def _untried(shown: list[Excerpt], tried: list[tuple[str, int]]) -> list[Excerpt
             i for i in excerpt.indexes if (function := excerpt.text.function_at(i)) and function not in functions
         ]
         left += [Excerpt(excerpt.text, indexes, [])] if indexes else []
-    return left or shown
+    return left
+
+
+def _other_lines(shown: list[Excerpt], tried: list[tuple[str, int]]) -> list[Sequence]:
+    """Edits of the lines that no failed try began at."""
+    left = [Excerpt(e.text, [i for i in e.indexes if (e.path, i) not in tried], []) for e in shown]
+    return [[e.path, _OPEN, old, _BETWEEN, _ANY_CODE] for e in left if (old := _old_lines(e, of_a_bug=True))]
 
 
 def _old_lines(excerpt: Excerpt, *, of_a_bug: bool) -> Expression | None:

@@ -67,7 +67,9 @@ class UserCheck(Hook):
         new_lines = [x[1:].strip() for c in run.changes for x in c.diff.split("\n")[2:] if x.startswith("+")]
         result = self._latest.summary.rpartition("\n")[2] if self._latest else ""
         self._failed_tries.append(f"- {clip(' '.join(new_lines), 50, ' […]')} ({clip(result, 30)})")
-        run.tried += [(change.path, first_line_of(change)) for change in run.changes]
+        places = [(change.path, first_line_of(change)) for change in run.changes]
+        run.has_repeated_a_try |= set(places) <= set(run.tried)
+        run.tried += places
         self._last_try = [act for act in run.acts if act.result.changes and run.changes_files(act.call)]
         yield from self._put_back()
         run.tries, run.replies, self._is_rejected = run.tries + 1, 0, False
