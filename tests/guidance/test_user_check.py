@@ -66,6 +66,12 @@ def test_a_failed_line_is_not_offered_in_the_next_try_nor_after_it_was_tried_twi
         assert allows(request, right) and not allows(request, wrong)
 
 
+def test_the_model_is_not_asked_for_a_last_word_when_every_try_failed(play):
+    last = play(edit("a * b"), final("Fixed."), edit("b - a"), edit("a // b"), max_steps=4)[-1]
+    assert len(play.brain.requests) == 4 and play.files() == FILES
+    assert last.answer == "No file was changed: no try passed the check." and not last.done
+
+
 def test_the_first_try_may_take_several_edits(play):
     assert play(edit("a - -b + 1"), edit("", old=" + 1"), final("Fixed."))[-1].check == "passed"
 

@@ -49,6 +49,7 @@ class RunState:
     tries: int = 0  # that failed the check, and were taken back
     tried: list[tuple[str, int]] = field(default_factory=list)  # the lines at which those began
     has_repeated_a_try: bool = False
+    did_latest_change_fail: bool = False
     findings: Findings = field(default_factory=Findings)  # what the model has been shown
     failure: Failure | None = None  # of the check, before any change
     hidden_tools: set[str] = field(default_factory=set)  # to save room
