@@ -21,6 +21,7 @@ from edge_agent.errors import BackendError, ContextOverflow
 pytestmark = pytest.mark.model
 
 ASK = [{"role": "user", "content": "What is the capital of France?"}]
+LEAD_IN = "The capital of France is"  # a tiny model's free choice of words differs between processors
 
 
 def last(backend, messages=ASK, **fields):
@@ -50,7 +51,7 @@ def embedded(path, tmp_path, monkeypatch):
 
 
 def test_the_converted_model_knows_things(backend):
-    assert "Paris" in last(backend, max_tokens=12).text
+    assert "Paris" in last(backend, prefill=LEAD_IN, max_tokens=12).text
     assert (backend.capabilities.window, backend.capabilities.prefill) == (2048, True)
 
 
@@ -145,7 +146,7 @@ def test_a_model_without_a_template(path, tmp_path):
     with closing(connect(model=str(base))) as backend:
         assert backend._prompt(ASK) == f"User:\n{ASK[0]['content']}\n\nAssistant:\n"
         assert last(backend, grammar=r'root ::= "Paris\n\nUser: more"').text == "Paris"
-        assert "Paris" in last(backend, max_tokens=20).text
+        assert "Paris" in last(backend, prefill=LEAD_IN, max_tokens=20).text
 
 
 def test_a_damaged_file(tmp_path):

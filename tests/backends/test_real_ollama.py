@@ -27,6 +27,7 @@ def address(tmp_path_factory):
     # The last three wear other models' call formats, which decide how Ollama treats a request.
     models = {
         "small": f'TEMPLATE """{TURNS}"""\nPARAMETER num_ctx 2048',
+        "penalised": 'TEMPLATE "{{ .Prompt }}"\nPARAMETER repeat_penalty 5\nPARAMETER num_ctx 2048',
         "coder": "RENDERER qwen3-coder\nPARSER qwen3-coder\nPARAMETER num_ctx 2048",
         "thinker": "RENDERER qwen3.5\nPARSER qwen3.5\nPARAMETER num_ctx 2048",
         "channels": f'TEMPLATE """{TURNS}"""\nPARSER harmony\nPARAMETER num_ctx 2048',
@@ -52,10 +53,18 @@ def test_any_of_its_addresses_will_do(address, kind, path):
 
 
 def test_text_counts_and_limit(backend):
-    reply = last(backend, max_tokens=12)
-    assert "Paris" in reply.text and reply.tokens.read > 5
-    assert last(backend, max_tokens=2).truncated
-    assert "Paris" not in last(backend, max_tokens=12, stop=("Paris",)).text
+    # What a tiny model writes freely differs between processors, so the words are forced.
+    forced = {"json_schema": {"const": "one END two"}}
+    reply = last(backend, max_tokens=40, **forced)
+    assert json.loads(reply.text) == "one END two" and reply.tokens.read > 5 and not reply.truncated
+    assert last(backend, max_tokens=2, **forced).truncated
+    assert last(backend, max_tokens=40, stop=("END",), **forced).text.strip() == '"one'
+
+
+def test_repeating_the_prompt_is_not_penalised(address):
+    penalised = connect("ollama", base_url=address, model="penalised")
+    series = [{"role": "user", "content": " red green blue" * 15}]
+    assert last(penalised, series, max_tokens=6).text.split() == ["red", "green", "blue"] * 2
 
 
 def test_overflow_is_an_error(backend):

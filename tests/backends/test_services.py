@@ -124,7 +124,8 @@ def test_ollama():
     assert (reply.text, reply.reasoning, reply.tokens, reply.truncated) == ("so", "hm", Tokens(7, 0, 3), True)
     assert made(reply) == [("grep", {"a": 1})]
     assert (body["truncate"], body["shift"], body["think"], body["format"]) == (False, False, False, SCHEMA)
-    assert body["options"] == {"num_ctx": 2048, "temperature": 0, "num_predict": 3}
+    no_penalty = {"repeat_penalty": 1, "presence_penalty": 0, "frequency_penalty": 0}
+    assert body["options"] == {"num_ctx": 2048, "temperature": 0, "num_predict": 3} | no_penalty
     assert body["messages"][1]["tool_calls"][0]["function"]["arguments"] == {}
     assert body["messages"][2]["tool_name"] == "grep"
 

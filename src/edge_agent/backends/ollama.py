@@ -53,6 +53,10 @@ class Ollama(Remote):
         settings: Json = {
             "num_ctx": self.capabilities.window,
             "temperature": request.temperature or self._options.temperature,
+            # Ollama penalises repeats unless told not to, but an edit or a cited line has to repeat the prompt.
+            "repeat_penalty": 1,
+            "presence_penalty": 0,
+            "frequency_penalty": 0,
         }
         if request.stop:
             settings["stop"] = list(request.stop)
