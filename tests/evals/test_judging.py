@@ -101,7 +101,7 @@ def test_a_check_finds_our_python(tmp_path, monkeypatch):
 
 def test_a_check_that_never_ends_is_stopped_with_its_children(tmp_path, monkeypatch):
     monkeypatch.setattr(commands, "TIME_LIMIT", 1)
-    assert commands.failure("sleep 30 & echo $! > pid; wait", tmp_path) == "it did not end in 1 s"
+    assert commands.failure("sleep 30 & echo $! > pid; wait", tmp_path) == "it was stopped at 1 seconds"
     with suppress(psutil.NoSuchProcess):
         child = psutil.Process(int((tmp_path / "pid").read_text()))
         eventually(lambda: child.status() == psutil.STATUS_ZOMBIE)

@@ -5,19 +5,13 @@ import os
 import re
 import shlex
 import shutil
-import signal
-import subprocess
 import sys
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 
-from ..common.keys import child_environment
+from ..tools.command import run_command
 from .tasks import Task
 
 TIME_LIMIT = 20  # seconds
-_MEMORY_KIB = 2 * 2**20  # a loop that never ends may also never stop growing
-_TAIL_BYTES = 2000
 
 
 def search_path() -> str:
@@ -44,26 +38,8 @@ def script_failure(script: str, root: Path) -> str:
 
 def failure(command: str, root: Path) -> str:
     """Why the shell command failed, or nothing if it passed."""
-    environment = child_environment() | {"PATH": search_path(), "PYTHONDONTWRITEBYTECODE": "1"}
-    environment.pop("PYTHONOPTIMIZE", None)  # it would turn every `assert` off
-    with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen(
-            ["/bin/sh", "-c", f"ulimit -d {_MEMORY_KIB} 2>/dev/null\n{command}"],
-            cwd=root,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
-        try:
-            status = process.wait(TIME_LIMIT)
-        except subprocess.TimeoutExpired:
-            return f"it did not end in {TIME_LIMIT} s"
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-        output.seek(max(0, output.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        last_line = output.read().decode(errors="replace").strip().rpartition("\n")[2]
-    return (last_line[:200] or f"status {status}") if status else ""
+    # PYTHONOPTIMIZE would turn every `assert` off.
+    ran = run_command(f"export PATH={shlex.quote(search_path())}; unset PYTHONOPTIMIZE\n{command}", root, TIME_LIMIT)
+    if ran.limit:
+        return f"it was stopped at {ran.limit}"
+    return (ran.output.strip().rpartition("\n")[2][:200] or f"status {ran.status}") if ran.status else ""
