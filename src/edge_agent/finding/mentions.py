@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ..common.sequences import shared_start
+
 _PATH = re.compile(
     r"""(?:["'`]([^"'`\n]{1,200}\.\w{1,8})["'`]|([\w.@~/\\+-]{0,300}\w))(?:(?::|,? line |\()(\d{1,7}))?""", re.ASCII
 )
@@ -49,7 +51,7 @@ def _longest_endings(written: str, namesakes: list[str]) -> list[str]:
     """A traceback has another machine's folders in front, and a frame in some other package's file of the same name."""
 
     def shared(path: str) -> int:
-        return len(os.path.commonprefix([written.split("/")[::-1], _plain(path).split("/")[::-1]]))
+        return shared_start(written.split("/")[::-1], _plain(path).split("/")[::-1])
 
     most = max(map(shared, namesakes), default=0)
     foreign = most == 1 and re.search(r"site-packages/|node_modules/|/lib/python|^internal/", written)

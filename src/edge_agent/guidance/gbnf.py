@@ -1,13 +1,13 @@
 """JSON Schemas as GBNF. What a grammar cannot say, such as a number's bounds, is left to validation."""
 
 import json
-import os
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from ..common.schemas import Schema, alternatives, resolve
+from ..common.sequences import shared_start
 
 _MAX_REPEATS = 1000  # llama.cpp refuses counts near 2,000
 
@@ -48,7 +48,8 @@ def either(choices: Iterable[Sequence]) -> Sequence:
     joined = [_joined(choice) for choice in choices]
     if len(joined) == 1:
         return joined[0]
-    shared = os.path.commonprefix([c[0] if c and isinstance(c[0], str) else "" for c in joined])
+    starts = [choice[0] if choice and isinstance(choice[0], str) else "" for choice in joined]
+    shared = next(iter(starts), "")[: shared_start(*starts)]
     # Ending mid-word would force a token boundary that the model has never seen.
     shared = shared[: max(shared.rfind(mark) for mark in '":') + 1]
     rests = ([str(choice[0])[len(shared) :], *choice[1:]] if shared else choice for choice in joined)

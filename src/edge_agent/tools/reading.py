@@ -5,6 +5,7 @@ import os
 from typing import Any, BinaryIO
 
 from ..common.keys import redact
+from ..common.sequences import shared_start
 from ..errors import ToolError
 from .documents import Line, document_lines, is_document
 from .limits import BODY_CHARS, MAX_LINE_CHARS
@@ -108,8 +109,8 @@ def masked_slice(data: bytes, first: int, last: int) -> str:
     if (masked := redact(whole)) == whole:
         return decode(inside)
     # What the masked surroundings share with the masked whole is outside the slice; the rest is shown, masked.
-    start = len(os.path.commonprefix([masked, redact(decode(before))]))
-    end = len(os.path.commonprefix([masked[::-1], redact(decode(after))[::-1]]))
+    start = shared_start(masked, redact(decode(before)))
+    end = shared_start(masked[::-1], redact(decode(after))[::-1])
     return masked[start : len(masked) - end]
 
 
