@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 
 from ..errors import ToolError
 from .documents import is_document, scanned_pages
@@ -16,6 +17,7 @@ from .globs import glob_matcher
 from .limits import BODY_CHARS, MAX_HIT_CHARS, MAX_PATTERN_CHARS, MAX_SEARCH_SECONDS, MAX_TREE_FILES
 from .reading import BOM, KEY_BYTES, as_document, decode, ends_lines_with_cr, masked_slice
 from .secrets import HEAD_BYTES
+from .walking import walk
 from .workspace import Workspace
 
 _FIRST_BLOCK = 1 << 16  # most files fit, and a small buffer is cheaper to allocate
@@ -41,7 +43,7 @@ def grep(workspace: Workspace, pattern: str, path: str, is_regex: bool) -> str:
     else:
         target = workspace.existing(path)
     if target.is_dir():
-        paths: Iterable[str] = filter(wanted, _bounded(workspace.files(target), search.deadline))
+        paths: Iterable[str] = _wanted_files(workspace, target, wanted, search.deadline)
     else:
         if as_document(workspace, path) is None:  # each says why, if it cannot be searched
             workspace.open_text(path).close()
@@ -61,9 +63,9 @@ def search_files(workspace: Workspace, glob: str, folder: str) -> str:
     if glob.startswith("/") or ".." in glob.split("/"):
         raise ToolError("glob must stay inside the workspace: give it relative to dir.")
     prefix = "" if target == workspace.root else workspace.relative(target) + "/"
-    files = _bounded(workspace.files(target), time.monotonic() + MAX_SEARCH_SECONDS)
     wanted, gaps = glob_matcher(glob, prefix), Gaps()
-    if listing := _listing(filter(wanted, files), "Narrow the glob or the dir."):
+    files = _wanted_files(workspace, target, wanted, time.monotonic() + MAX_SEARCH_SECONDS)
+    if listing := _listing(files, "Narrow the glob or the dir."):
         return listing
     gaps.add_ignored(workspace, target, wanted)
     return f"No files match {glob!r}.{gaps.note(found=False)}"
@@ -171,11 +173,13 @@ class _Search:
         return unicodedata.normalize("NFC", text).encode() if self.is_regex else block
 
 
-def _bounded(paths: Iterator[str], deadline: float) -> Iterator[str]:
-    for path in islice(paths, MAX_TREE_FILES):
+def _wanted_files(workspace: Workspace, folder: Path, wanted: Callable[[str], bool], deadline: float) -> Iterator[str]:
+    entries = walk(workspace.root, folder)
+    for path, _, is_link in islice(entries, MAX_TREE_FILES):
         _check_time(deadline)
-        yield path
-    if next(paths, None):
+        if wanted(path) and workspace.may_list(path, is_link):  # in this order, since telling a secret costs most
+            yield path
+    if next(entries, None):
         raise _TooLarge(f"the search stopped after {MAX_TREE_FILES:,} files")
 
 

@@ -103,9 +103,10 @@ class Workspace:
 
     def files(self, folder: Path | None = None) -> Iterator[str]:
         """Relative paths of the regular files that a search may see, a folder's own before its subfolders'."""
-        for path, _, is_link in walk(self.root, folder or self.root):
-            if not self._hides(f"{self.root}/{path}") and (not is_link or self._is_confined_file(path)):
-                yield path
+        return (path for path, _, is_link in walk(self.root, folder or self.root) if self.may_list(path, is_link))
+
+    def may_list(self, path: str, is_link: bool) -> bool:
+        return not self._hides(f"{self.root}/{path}") and (not is_link or self._is_confined_file(path))
 
     def _hides(self, absolute: str | Path) -> bool:
         """The folders count too, even those above the root: `config` is a secret in `.kube`."""
