@@ -1,8 +1,8 @@
-"""Times engine settings against the default, on a few development tasks, and a new process's first answer.
+"""Times engine settings against the default: reading a function, writing it again with a change, and explaining it.
 
-    python benchmarks/engine_leads.py --model HuggingFaceTB/SmolLM2-1.7B-Instruct
+    python benchmarks/engine_leads.py MODEL [ANOTHER_QUANTISATION.gguf ...]
 
-Each setting first reads its fixed prompts untimed, as it would have on any day but the first.
+The default runs first and last, which shows the noise. Then a new process is timed, with and without its saved prefix.
 """
 
 import argparse
@@ -14,31 +14,60 @@ import time
 from contextlib import closing
 from pathlib import Path
 
-from edge_agent import Guidance, ReActAgent, Tools
+from edge_agent.backends.base import Request
 from edge_agent.backends.embedded import Embedded
 from edge_agent.backends.metadata import Options
 from edge_agent.backends.models.store import resolve
-from edge_agent.evals import load_suite, run_task, summarise
 
-KINDS = ("named-fact", "change-value")
-NGRAM = {"speculative.types": [6], "speculative.ngram_simple.size_n": 2, "speculative.ngram_simple.size_m": 4}
+CODE = """\
+def merge_ranges(ranges, gap=0):
+    merged = []
+    for start, end in sorted(ranges):
+        if start > end:
+            raise ValueError(f"range {start}-{end} runs backwards")
+        if merged and start <= merged[-1][1] + gap:
+            merged[-1] = (merged[-1][0], max(merged[-1][1], end))
+        else:
+            merged.append((start, end))
+    return merged
+"""
+REWRITE = "Write the function again, but have it raise TypeError instead."
+EXPLAIN = "What does gap do, and when is an error raised?"
+
+
+def speculation(matched, drafted):
+    sizes = {"speculative.ngram_simple.size_n": matched, "speculative.ngram_simple.size_m": drafted}
+    return {"speculative.types": [6]} | sizes
+
+
 LEADS = {
-    "default": ({}, Guidance()),
-    "no prefill": ({}, Guidance(prefill=False)),
-    "n-gram speculation": (NGRAM, Guidance()),
-    "no flash attention": ({"flash_attn_type": 0}, Guidance()),
+    "Speculation: 3 tokens match, 3 drafted": speculation(3, 3),
+    "Speculation: 4 tokens match, 7 drafted": speculation(4, 7),
+    "Speculation: 6 tokens match, 15 drafted": speculation(6, 15),
+    "Batches of 32": {"n_batch": 32, "n_ubatch": 32},
+    "Batches of 512": {"n_batch": 512, "n_ubatch": 512},
+    "Half the threads": dict.fromkeys(("cpuparams.n_threads", "cpuparams_batch.n_threads"), os.cpu_count() // 2),
+    "No flash attention": {"flash_attn_type": 0},
 }
 
 
-def timed(model, overrides, guidance, tasks):
+def asked(engine, task, **fields):
+    started = time.perf_counter()
+    *_, reply = engine.stream(Request([{"role": "user", "content": f"```python\n{CODE}```\n{task}"}], **fields))
+    return reply.tokens, time.perf_counter() - started
+
+
+def writing_rate(engine, task, **fields):
+    asked(engine, task, **fields | {"max_tokens": 1})  # so that the prompt is read untimed
+    tokens, seconds = asked(engine, task, **fields)
+    return tokens.written / seconds
+
+
+def rates(model, overrides):
     with closing(Embedded(Options(model), overrides)) as engine:
-
-        def solve(root, task):
-            return ReActAgent(engine, Tools(root), guidance=guidance).stream(task)
-
-        for kind in KINDS:
-            run_task(next(task for task in tasks if task.kind == kind), solve)
-        return summarise([run_task(task, solve) for kind in KINDS for task in [t for t in tasks if t.kind == kind][1:]])
+        tokens, seconds = asked(engine, REWRITE, max_tokens=1)
+        rewriting = writing_rate(engine, REWRITE, prefill="```python\n", stop=("```",), max_tokens=120)
+        return tokens.read / seconds, rewriting, writing_rate(engine, EXPLAIN, max_tokens=60)
 
 
 def first_answers(model):
@@ -49,22 +78,24 @@ def first_answers(model):
         for name in ("no saved prefix", "saved prefix"):
             started = time.perf_counter()
             folders = {"XDG_CACHE_HOME": empty, "XDG_STATE_HOME": empty}
-            subprocess.run(command, env=os.environ | folders, check=True, capture_output=True)
+            subprocess.run(command, env=os.environ | folders, stdin=subprocess.DEVNULL, check=True, capture_output=True)
             print(f"A new process, {name}: {time.perf_counter() - started:.1f} s", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--model", required=True)
-    model, tasks, base = parser.parse_args().model, load_suite("dev"), None
-    for name, (overrides, guidance) in LEADS.items():
-        total = timed(model, overrides, guidance, tasks)
-        base = base or total.seconds
-        print(
-            f"{name}: {total.solved}/{total.tasks} in {total.seconds:.1f} s, ratio {total.seconds / base:.2f}",
-            flush=True,
-        )
-    first_answers(model)
+    parser.add_argument("model")
+    parser.add_argument("others", nargs="*")
+    options = parser.parse_args()
+    base = rates(options.model, {})
+    print("| Setting | Reading | Rewriting | Explaining |\n|---|---|---|---|")
+    print("| Default, in tokens a second |", *(f"{rate:.1f} |" for rate in base), flush=True)
+    rows = [(name, options.model, overrides) for name, overrides in LEADS.items()]
+    rows += [*((Path(other).stem, other, {}) for other in options.others), ("Default again", options.model, {})]
+    for name, model, overrides in rows:
+        ratios = (rate / default for rate, default in zip(rates(model, overrides), base, strict=True))
+        print(f"| {name} |", *(f"{ratio:.2f} |" for ratio in ratios), flush=True)
+    first_answers(options.model)
 
 
 if __name__ == "__main__":
