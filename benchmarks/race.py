@@ -108,6 +108,15 @@ CONTESTANTS = {
 }
 
 
+def parses_native_calls(engine):
+    """Where the server leaves a call in the text, pydantic-ai takes it for the answer, and the race is unfair."""
+    if engine.capabilities.native_tools is False:
+        return False
+    tools = [spec.openai_schema() for spec in Tools(".").specs if spec.name == "read_file"]
+    *_, reply = engine.stream(Request([{"role": "user", "content": "Read app.py"}], tools=tools, max_tokens=100))
+    return bool(reply.message.get("tool_calls"))
+
+
 def report(name, tasks, solver_for):
     results = []
     for task in tasks:
@@ -138,6 +147,9 @@ def main():
             report("One bare call", questions, lambda task: partial(bare_call, task.deciding[0], options))
             return
         for name in options.only:
+            if name == "pydantic-ai" and not parses_native_calls(options.engine):
+                print(f"| {name} | not run: the server gave no native call. Try another model, or Ollama. | | |")
+                continue
             report(name, tasks[:: options.every], lambda _, name=name: partial(CONTESTANTS[name], options))
 
 
