@@ -6,9 +6,9 @@ import struct
 import uuid
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
-from itertools import takewhile
 from pathlib import Path
 
+from ..common.sequences import shared_start
 from ..errors import BackendError
 from .base import Waiting
 from .chat_format import read_counts
@@ -35,8 +35,8 @@ class Prefixes:
     def load(self, prompt_for: Callable[[str], str]) -> Generator[Waiting, None, int]:
         """Has the engine hold the tokens that come before any task. Returns how many it had to read."""
         try:
-            pairs = zip(self._tokens(prompt_for("a")), self._tokens(prompt_for("1")), strict=False)
-            tokens = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
+            one, other = self._tokens(prompt_for("a")), self._tokens(prompt_for("1"))
+            tokens = one[: shared_start(one, other)]
             if tokens == self._in_engine:
                 return 0
             self.forget()
