@@ -14,10 +14,11 @@ from .common.trace import log_lines
 from .errors import BackendError, EdgeAgentError, InvalidAnswer, UsageError
 from .guidance import Guidance, Job, choose_protocol
 from .guidance.hooks import Hooks
-from .guidance.model_call import call_model, ms_since
+from .guidance.model_call import Cost, call_model, ms_since
+from .guidance.proofreading import Proofreading
 from .guidance.state import RunState
 from .guidance.user_check import UserCheck
-from .protocols.base import Protocol
+from .protocols.base import Protocol, ToolCall
 from .protocols.policy import Policy, combine
 from .protocols.typed_answer import AnswerType
 from .tools import Tools
@@ -83,7 +84,7 @@ class ReActAgent:
     def _loop(self, run: RunState) -> Generator[ev.Event, None, None]:
         started, total, observed = time.monotonic(), ev.Tokens(), list(run.job.done)
         check = UserCheck(run)
-        hooks = Hooks(run, check)
+        hooks, proofreading = Hooks(run, check), Proofreading(run)
         about: dict[str, Any] = {"model": self.brain.model, "task": run.task, "window": run.window}
         about["max_steps"] = self.max_steps
         yield ev.Start(root=str(self.tools.root), tools=[spec.name for spec in run.tools.specs], **about)
@@ -94,6 +95,21 @@ class ReActAgent:
         for n in range(first, first + self.max_steps + 1):
             run.steps_left = first + self.max_steps - n - 1
             last_word = stopped or bool(run.stuck) or run.steps_left < 0
+
+            # Where the model has failed the check, one step tries small repairs.
+            if not last_word and proofreading.is_due:
+                for item in proofreading.proposals(n):
+                    if not isinstance(item, ToolCall):
+                        yield item
+                        continue
+                    total += (cost := proofreading.take_cost())["tokens"]
+                    observed.append((yield from _act(hooks, n, item, "", cost)))
+                    if (yield from check.after_repair(n)) or run.was_declined:
+                        hooks.observe(None, [item])
+                        check.tell_the_model()
+                        break
+                total += proofreading.take_cost()["tokens"]
+                continue
 
             # Request, reply and parse.
             reply, prompt, cost = yield from call_model(run, hooks, n, closing=last_word)
@@ -115,17 +131,21 @@ class ReActAgent:
 
             # Act and observe.
             for call in step:
-                chosen = redact_data({"action": call.name, "input": call.args})
-                yield ev.Step(n=n, thought=redact(call.thought), **chosen, **cost)
-                acting = time.monotonic()
-                result = hooks.act(call)
-                cost["latency_ms"] += ms_since(acting)
-                seen: dict[str, Any] = {"text": result.text, "error": result.failed, "changes": result.changes}
-                observed.append(ev.Observation(n=n, prompt=prompt, **chosen, **seen, **cost))
-                yield observed[-1]
+                observed.append((yield from _act(hooks, n, call, prompt, cost)))
                 cost = {"latency_ms": 0, "tokens": ev.Tokens()}
             hooks.observe(reply, step)
 
             # Check.
             yield from check.after_step(n)
             stopped = bool(self._stop and self._stop(observed))
+
+
+def _act(hooks: Hooks, n: int, call: ToolCall, prompt: str, cost: Cost) -> Generator[ev.Event, None, ev.Observation]:
+    chosen = redact_data({"action": call.name, "input": call.args})
+    yield ev.Step(n=n, thought=redact(call.thought), **chosen, **cost)
+    acting = time.monotonic()
+    result = hooks.act(call)
+    cost["latency_ms"] += ms_since(acting)
+    seen: dict[str, Any] = {"text": result.text, "error": result.failed, "changes": result.changes}
+    yield (observation := ev.Observation(n=n, prompt=prompt, **chosen, **seen, **cost))
+    return observation

@@ -62,7 +62,7 @@ class Start:
 
 @dataclass(frozen=True, kw_only=True)
 class Look:
-    """A step that the runtime took by itself. It costs no model call and none of the step budget."""
+    """A step that the runtime took by itself. Unless it announces proofreading, it costs no model call or step."""
 
     type: Literal["look"] = "look"
     action: str

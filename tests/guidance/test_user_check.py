@@ -6,6 +6,7 @@ from support.gbnf import allows
 from support.scripted import GRAMMAR, Scripted, action, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools, UsageError, record
+from edge_agent.guidance import Guidance
 from edge_agent.guidance.failures import Failure
 from edge_agent.guidance.redraft import EDIT, block
 from edge_agent.runs import find_run, resume, undo
@@ -60,7 +61,8 @@ def test_a_failed_line_is_not_offered_in_the_next_try_nor_after_it_was_tried_twi
     wrong = block(EDIT, "calc.py", "    return result", "    return result + 1")
     right = block(EDIT, "calc.py", "    result = a - b", "    result = a + b")
     brain = Scripted(wrong, final("Fixed."), wrong, right, final("Fixed."), capabilities=GRAMMAR)
-    agent = ReActAgent(brain, Tools(plant(tmp_path, {"calc.py": program, "test_calc.py": tests})), check=CHECK)
+    tools = Tools(plant(tmp_path, {"calc.py": program, "test_calc.py": tests}))
+    agent = ReActAgent(brain, tools, check=CHECK, guidance=Guidance(proofread=False))
     assert list(agent.stream(TASK))[-1].done and allows(brain.requests[0], wrong)
     for request in brain.requests[2:4]:
         assert allows(request, right) and not allows(request, wrong)
@@ -74,6 +76,28 @@ def test_the_model_is_not_asked_for_a_last_word_when_every_try_failed(play):
 
 def test_the_first_try_may_take_several_edits(play):
     assert play(edit("a - -b + 1"), edit("", old=" + 1"), final("Fixed."))[-1].check == "passed"
+
+
+def test_a_first_fix_is_given_up_when_its_second_edit_mends_nothing(play):
+    events = play(edit("a * b"), edit("a // b", old="a * b"), edit("a + b"), final("Fixed."))
+    assert events[-1].done and not any(observation.error for observation in of_type(events, "observation"))
+
+
+def test_an_answer_on_a_failing_check_is_held_to_one_sentence(tmp_path):
+    brain = Scripted(edit("a * b"), final("Fixed."), capabilities=GRAMMAR)
+    ReActAgent(brain, Tools(plant(tmp_path, FILES)), check=CHECK, max_steps=3).run(TASK)
+    assert allows(brain.requests[1], final("I could not fix it.")) and not allows(brain.requests[1], final("Fixed."))
+
+
+def test_edits_that_undo_each_other_are_no_success(play):
+    there, back = edit("'Sum'", old="'sum'"), edit("'sum'", old="'Sum'")
+    last = play(there, back, final("Done."), task="Change the label text to Sum", check=None)[-1]
+    assert not last.done and "undid each other" in last.warnings[0]
+
+
+def test_long_test_names_leave_room_for_the_error():
+    failed = "".join(f"FAILED tests/{'deep/' * 30}test_a.py::TestA::test_b[{n}]\n" for n in range(3))
+    assert Failure(f"E   assert 1 == 2\n{failed}").summary == "Failed: test_b\nE assert 1 == 2"
 
 
 @pytest.mark.parametrize("max_steps", [1, 2, 5])

@@ -66,6 +66,8 @@ def test_a_call_that_the_server_left_as_text_is_run(tmp_path):
     brain = Scripted('<tool_call>{"name": "search_files", "arguments": {}}</tool_call>', "Nothing.")
     events = list(ReActAgent(brain, Tools(tmp_path), protocol="native", guidance="off").stream("List"))
     assert of_type(events, "step")[0].action == "search_files"
+    said, result = brain.requests[1].messages[-2:]
+    assert said["content"] == brain.replies[0] and said["tool_calls"][0]["id"] == result["tool_call_id"]
 
 
 def test_a_template_without_tools_is_an_error_that_says_so(tmp_path):

@@ -34,6 +34,8 @@ class CheckChanges(Hook):
         if is_change_missing(run):
             why = "".join(f" {why}" for why in run.files.withheld_in(run.task).values())
             missing = [f"The requested change was not made.{why}"]
+        elif _cancel_out(run):
+            missing = ["The edits undid each other, so the files are as they were."]
         else:
             missing = [f"The requested change to {path} was not made." for path in _failed_files(run)]
             if run.changed and run.on.challenge and (lacking := _lacking_values(run)):
@@ -71,13 +73,24 @@ def _failed_files(run: RunState) -> list[str]:
 
 def _undefined(run: RunState) -> list[str]:
     """Names that the run's writes have left without a definition. A check that passes knows better."""
-    writes = [write for act in run.acts for write in act.result.writes] if not run.job.check else []
-    first, last = {w.path: w.before for w in reversed(writes)}, {w.path: w.after for w in writes}
     return [
         f"{name} in {path}"
-        for path, after in last.items()
-        for name in sorted(_names(path, after) - _names(path, first[path]))
+        for path, (before, after) in (_ends(run).items() if not run.job.check else ())
+        for name in sorted(_names(path, after) - _names(path, before))
     ][:3]
+
+
+def _cancel_out(run: RunState) -> bool:
+    """Of a resumed run, we know only the later writes."""
+    ends, moved = _ends(run).values(), any(change.moved_from for change in run.changes)
+    return bool(ends) and all(first == last for first, last in ends) and not (moved or run.job.done)
+
+
+def _ends(run: RunState) -> dict[str, tuple[bytes | None, bytes | None]]:
+    """Each written file as it was at first, and as it is now."""
+    writes = [write for act in run.acts for write in act.result.writes]
+    first = {write.path: write.before for write in reversed(writes)}
+    return {write.path: (first[write.path], write.after) for write in writes}
 
 
 def _names(path: str, content: bytes | None) -> set[str]:

@@ -42,7 +42,8 @@ class Failure:
         lines = [line[:200] for line in self.output.splitlines() if re.search(r"\w.*[^\s:|-]\s*$", line[:200])]
         telling = [" ".join(line.split()) for line in filter(_TELLING.search, lines)] or lines[-6:]
         told = [f"It was stopped at its limit of {self.limit}. It may loop for ever."] if self.limit else telling
-        names = [f"Failed: {', '.join(sorted(self.tests)[:3])}"] if self.tests else []
+        short = list(dict.fromkeys(test.rpartition("::")[2].partition("[")[0] or test for test in sorted(self.tests)))
+        names = [f"Failed: {', '.join(short[:3])}"] if short else []
         return clip("\n".join(dict.fromkeys([*names, *told])), _SUMMARY_TOKENS) or "It printed nothing."
 
     def steer(self, query: Query, finder: Finder) -> Query:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing as closed_after
 from typing import TypedDict
 
@@ -39,7 +39,7 @@ def call_model(
             yield Compaction(n=n, before=sizes[0], after=sizes[1])
         request, started = hooks.request(closing=closing), time.monotonic()
         try:
-            reply = yield from _stream(run.brain, hooks, request, n)
+            reply = yield from _stream(run.brain, request, n, hooks.is_runaway)
             break
         except ContextOverflow as overflow:
             retries += 1
@@ -52,20 +52,29 @@ def call_model(
     return reply, str(request.messages[-1].get("content") or ""), {"latency_ms": latency_ms, "tokens": tokens}
 
 
+def ask_aside(brain: Backend, request: Request, n: int) -> Generator[Event, None, tuple[Reply, Tokens]]:
+    """A call outside the history. What the model writes is not shown, but the run can be stopped between calls."""
+    yield Progress(n=n)
+    reply = yield from _stream(brain, request, n, lambda text: False, is_shown=False)
+    return reply, reply.tokens or _estimated(request, reply)
+
+
 def ms_since(moment: float) -> int:
     return round((time.monotonic() - moment) * 1000)
 
 
-def _stream(brain: Backend, hooks: Hooks, request: Request, n: int) -> Generator[Event, None, Reply]:
+def _stream(
+    brain: Backend, request: Request, n: int, is_runaway: Callable[[str], bool], *, is_shown: bool = True
+) -> Generator[Event, None, Reply]:
     pieces: list[str] = []
     with closed_after(brain.stream(request)) as items:
         for item in items:
             if isinstance(item, Waiting):
                 yield Progress(n=n, read=item.read, total=item.total)
             elif isinstance(item, Delta):
-                yield Token(n=n, text=item.text, reasoning=item.reasoning)
+                yield from [Token(n=n, text=item.text, reasoning=item.reasoning)] * is_shown
                 pieces.append("" if item.reasoning else item.text)
-                if len(pieces) % 32 == 0 and hooks.is_runaway(text := "".join(pieces)):
+                if len(pieces) % 32 == 0 and is_runaway(text := "".join(pieces)):
                     return Reply({"role": "assistant", "content": text}, truncated=True)
             elif len(item.text) > MAX_REPLY_CHARS:
                 raise BackendError(f"The model's reply is over the limit of {MAX_REPLY_CHARS:,} characters.")

@@ -28,6 +28,7 @@ class Guidance:
     repeats: bool = True
     context_budget: bool = True
     check_changes: bool = True
+    proofread: bool = True
 
     @classmethod
     def named(cls, level: str, *, local: bool = True) -> "Guidance":

@@ -17,7 +17,8 @@ from ..tools.command import run_command
 from ..tools.writing import Write, restore
 from .failures import Failure
 from .findings import first_line_of
-from .hook import Ending, Hook, Opening
+from .focus import GIVING_UP
+from .hook import Ending, Hook, Menu, Opening
 from .model_call import ms_since
 from .state import Act, RunState
 
@@ -43,22 +44,45 @@ class UserCheck(Hook):
         if self._command and not any(step.changes for step in self.run.job.done):
             started = time.monotonic()
             self.run.failure = failure = self._outcome(is_first=True)
-            spent = time.monotonic() - started
+            self.run.failure_seconds = spent = time.monotonic() - started
             if failure is None or not failure.limit:  # a wrong change may loop for ever
                 self._seconds = min(self._seconds, 30 + 10 * spent)
             yield self._event(0, "failed" if failure else "passed", failure, started)
 
     def after_step(self, n: int) -> Iterator[Event]:
-        """The first try may take several edits. A later one is given up at once if it mends nothing."""
+        """A try that mends nothing is given up: a later one at once, and a first fix at its second edit."""
         run = self.run
         if not (yield from self._check_new_changes(n)) or not self._verdict:
             return
-        told = f"The check fails:\n{self._latest.summary}" if self._latest else "The check passes."
-        run.transcript.extend_last(f"\n{'No new test fails.' if self._verdict == 'no_worse' else told}")
-        mended = run.failure and self._latest and self._latest.tests and self._latest.tests < run.failure.tests
-        if self._verdict == "failed" and run.tries and not mended and run.steps_left:
+        self.tell_the_model()
+        edits = sum(bool(act.result.changes) for act in run.acts)
+        is_going_in_circles = run.failure and run.guess.kind == "fix" and edits > 1
+        if self._verdict == "failed" and (run.tries or is_going_in_circles) and not self._mends and run.steps_left:
             self._is_rejected = True
             yield from self.start_over_if_failed()
+
+    def tell_the_model(self) -> None:
+        told = f"The check fails:\n{self._latest.summary}" if self._latest else "The check passes."
+        if self._verdict:
+            self.run.transcript.extend_last(f"\n{'No new test fails.' if self._verdict == 'no_worse' else told}")
+
+    def after_repair(self, n: int) -> Generator[Event, None, bool]:
+        """Whether a repair of proofreading does the job. If not, it is taken back, and the model is not told of it."""
+        if not (yield from self._check_new_changes(n)):
+            return False
+        if self._verdict == "passed" or (self._verdict == "no_worse" and self._mends):
+            return True
+        yield from self._put_back()
+        return False
+
+    def narrow(self, menu: Menu) -> None:
+        if self._verdict == "failed" and self.run.steps_left > 0:
+            menu.answer_start = GIVING_UP  # the answer will be turned down, so it may as well be short
+
+    @property
+    def _mends(self) -> bool:
+        before, now = self.run.failure, self._latest
+        return bool(before and now and now.tests and now.tests < before.tests)
 
     def start_over_if_failed(self) -> Iterator[Event]:
         run = self.run
@@ -99,7 +123,8 @@ class UserCheck(Hook):
         run = self.run
         if not self._command or write.before is None or write.path in run.named or not self._is_a_test(write.path):
             return
-        is_asked = run.guess.kind != "fix" and ("test" in telling_words(run.task) or write.path in run.task)
+        is_a_fix = run.guess.kind == "fix" or (run.failure and run.guess.may_be("fix"))
+        is_asked = not is_a_fix and ("test" in telling_words(run.task) or write.path in run.task)
         if not (is_asked or run.guess.kind in ("rename", "move")):
             raise ToolError(
                 f"{write.path} is part of the check, so changing it is no fix. Change the code that it tests. "

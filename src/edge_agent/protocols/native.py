@@ -37,7 +37,9 @@ class NativeProtocol(Protocol):
 
     def call_message(self, calls: Sequence[ToolCall], reply: Reply | None = None) -> Message:
         # Rebuilt from what was parsed, since servers refuse a history that holds invalid JSON.
-        original = reply.message if reply and reply.message.get("tool_calls") else {"content": calls[0].thought or None}
+        # A call that the server left in the text stays there too: such a chat template shows only the text.
+        said = strip_reasoning(reply.text).strip() if reply else calls[0].thought
+        original = reply.message if reply and reply.message.get("tool_calls") else {"content": said or None}
         extras: Any = original.get("tool_calls") or [{}] * len(calls)
         listed = [
             {**extra, "id": call.id, "type": "function", "function": _function(call)}

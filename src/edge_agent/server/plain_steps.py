@@ -4,7 +4,7 @@ from typing import Any
 
 from ..events import Check, Event, Look, Observation, Step, to_dict
 
-_THOUGHT = "The runtime took this step by itself, with no model call."
+_THOUGHT = "The runtime took this step by itself."
 
 
 class PlainSteps:

@@ -124,7 +124,7 @@ export class Trace {
       this.#wait("Waiting for the model");
     },
     look: (event) => {
-      this.#look ??= this.#list.appendChild(step(".look", "Runtime", "taken by the runtime, with no model call"));
+      this.#look ??= this.#list.appendChild(step(".look", "Runtime", "taken by the runtime itself"));
       this.#look.append(actionCard(event), observationCard({ ...event, error: event.text.startsWith("ERROR") }));
     },
     progress: ({ read, total }) => {

@@ -1,0 +1,73 @@
+"""One step of the runtime's own, once a try has failed the check: small repairs of the likeliest functions."""
+
+import time
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+
+from ..common.messages import Request, new_call_id
+from ..errors import ContextOverflow
+from ..events import Event, Look, Tokens
+from ..finding.passages import Text
+from ..finding.roles import role_of
+from ..finding.syntax import Definition
+from ..protocols.base import ToolCall
+from .model_call import Cost, ask_aside, ms_since
+from .redraft import is_usable
+from .repairs import code_lines, repairs
+from .state import RunState
+
+_MOST_LINES, _MOST_LINES_A_FUNCTION = 45, 28  # each takes a small model about two seconds
+_MOST_FUNCTIONS = 6
+_REPAIRS_A_FUNCTION = 6
+_SLOWEST_CHECK = 10  # seconds; it runs once for each repair
+
+
+class Proofreading:
+    def __init__(self, run: RunState) -> None:
+        self._run, self._is_done = run, False
+        self._tokens, self._ms = Tokens(), 0
+
+    @property
+    def is_due(self) -> bool:
+        """Only on clean files, and with a step left in which to finish."""
+        run = self._run
+        if self._is_done or not (run.on.proofread and run.failure and run.failure_seconds < _SLOWEST_CHECK):
+            return False
+        is_able = run.constraint == "grammar" and run.brain.capabilities.prefill and is_usable(run)
+        has_failed = run.tries or run.replies > len(run.acts) or any(act.result.failed for act in run.acts)
+        is_clean = not (run.changes or run.was_declined)
+        return bool(is_able and has_failed and is_clean and run.guess.kind == "fix" and run.steps_left > 0)
+
+    def proposals(self, n: int) -> Iterator[Event | ToolCall]:
+        """A function is read only once the repairs of the one before have all failed."""
+        self._is_done = True
+        for text, function in self._suspects():
+            place = {"path": text.path, "function": function.name}
+            yield Look(action="proofread", input=place, text=f"Proofreading {function.name} in {text.path}.")
+            edits = yield from repairs(text, function, lambda request: self._ask(request, n))
+            for edit in edits[:_REPAIRS_A_FUNCTION]:
+                yield ToolCall("edit_file", {"path": text.path, **edit.as_arguments(text.lines)}, id=new_call_id())
+
+    def take_cost(self) -> Cost:
+        """Of the model calls since it was last taken."""
+        cost: Cost = {"latency_ms": self._ms, "tokens": self._tokens}
+        self._tokens, self._ms = Tokens(), 0
+        return cost
+
+    def _ask(self, request: Request, n: int) -> Generator[Event, None, str | None]:
+        started = time.monotonic()
+        with suppress(ContextOverflow):
+            reply, tokens = yield from ask_aside(self._run.brain, request, n)
+            self._tokens, self._ms = self._tokens + tokens, self._ms + ms_since(started)
+            return None if reply.truncated else reply.text
+        return None
+
+    def _suspects(self) -> Iterator[tuple[Text, Definition]]:
+        run, room = self._run, _MOST_LINES
+        query = run.finder.query(run.task, wants_change=True, files=run.named)
+        ranked = run.finder.search(run.failure.steer(query, run.finder) if run.failure else query)
+        places = ((p.text, p.text.function_at(p.lines[-1])) for _, p in ranked if role_of(p.text.path) == "source")
+        for text, function in list(dict.fromkeys((text, f) for text, f in places if f))[:_MOST_FUNCTIONS]:
+            if 0 < (lines := len(code_lines(text, function))) <= min(room, _MOST_LINES_A_FUNCTION):
+                room -= lines
+                yield text, function
