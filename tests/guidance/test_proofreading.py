@@ -70,7 +70,10 @@ def test_the_model_does_not_see_the_rest_of_the_line_that_it_writes(play):
     assert first.prefill.endswith("\n    total") and "+ 1" not in str(first.messages)
 
 
-@pytest.mark.parametrize("lines", [[WRONG], ["    total = summ(items) + 1", "    return total / len(items"], []])
+@pytest.mark.parametrize(
+    "lines",
+    [[WRONG], ["    total = summ(items) + 1", "    return total / len(items"], ["    return total / items.self.n"], []],
+)
 def test_without_a_passing_repair_the_files_stay_and_the_tokens_count(play, lines):
     events = play(lines)
     assert not events[-1].done and play.program() == PROGRAM

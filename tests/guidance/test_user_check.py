@@ -78,9 +78,16 @@ def test_the_first_try_may_take_several_edits(play):
     assert play(edit("a - -b + 1"), edit("", old=" + 1"), final("Fixed."))[-1].check == "passed"
 
 
-def test_a_first_fix_is_given_up_when_its_second_edit_mends_nothing(play):
-    events = play(edit("a * b"), edit("a // b", old="a * b"), edit("a + b"), final("Fixed."))
-    assert events[-1].done and not any(observation.error for observation in of_type(events, "observation"))
+@pytest.mark.parametrize("old", ["a * b", "not there"])
+def test_a_first_fix_is_given_up_when_its_second_edit_mends_nothing(play, old):
+    events = play(edit("a * b"), edit("a // b", old=old), edit("a + b"), final("Fixed."))
+    assert events[-1].done and play.files()["calc.py"] == FILES["calc.py"].replace("-", "+")
+
+
+def test_a_check_that_never_failed_is_said_to_prove_no_fix(play):
+    assert not play(edit("a + b"), final("Fixed."))[-1].warnings
+    last = play(edit("'Sum'", old="'sum'"), final("Fixed."), task="label is broken, fix the bug")[-1]
+    assert last.done and "passed before the change too" in last.warnings[0]
 
 
 def test_an_answer_on_a_failing_check_is_held_to_one_sentence(tmp_path):
@@ -95,9 +102,11 @@ def test_edits_that_undo_each_other_are_no_success(play):
     assert not last.done and "undid each other" in last.warnings[0]
 
 
-def test_long_test_names_leave_room_for_the_error():
+def test_long_test_names_and_listed_source_leave_room_for_the_error():
     failed = "".join(f"FAILED tests/{'deep/' * 30}test_a.py::TestA::test_b[{n}]\n" for n in range(3))
-    assert Failure(f"E   assert 1 == 2\n{failed}").summary == "Failed: test_b\nE assert 1 == 2"
+    assert (
+        Failure(f"    - a docstring's item\nE   assert 1 == 2\n{failed}").summary == "Failed: test_b\nE assert 1 == 2"
+    )
 
 
 @pytest.mark.parametrize("max_steps", [1, 2, 5])

@@ -54,7 +54,7 @@ class Challenge(Hook):
             own = f"Not done. {own}" if ending.change_missing or ending.check == "failed" else own
             is_idle = said == FINISHED or refused or own.startswith("Not done")
             ending.answer = own if is_idle else f"{own}\nThe model said: {said}"
-        elif ending.check == "failed" and run.tries:
+        elif ending.check == "failed" and (run.tries or run.did_latest_change_fail):
             ending.answer = "No file was changed: no try passed the check."
         elif ending.change_missing:
             why = "".join(f" {why}" for why in run.findings.withheld.values())

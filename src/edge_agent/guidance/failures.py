@@ -19,10 +19,11 @@ _FAILED_TEST = re.compile(
     re.MULTILINE,
 )
 _TELLING = re.compile(
-    r"^(?:E|>) +\S|^\s*[\w.]*(?:Error|Exception|Interrupt)\b|^\s*(?:expected|actual|received|left|right|error):"
+    r"^> +\S|^\s*[\w.]*(?:Error|Exception|Interrupt)\b|^\s*(?:expected|actual|received|left|right|error):"
     r"|\bpanicked\b|\berror(?:\[\w+\])?: |^\s*[+-] +\S",
     re.IGNORECASE,
 )
+_PYTEST_MARKS = re.compile(r"^[E>] +\S")  # between them it lists source code, which may look like anything
 _SUMMARY_TOKENS = 110
 _TEST_LINES = 14
 
@@ -40,7 +41,8 @@ class Failure:
     @cached_property
     def summary(self) -> str:
         lines = [line[:200] for line in self.output.splitlines() if re.search(r"\w.*[^\s:|-]\s*$", line[:200])]
-        telling = [" ".join(line.split()) for line in filter(_TELLING.search, lines)] or lines[-6:]
+        marks = _PYTEST_MARKS if any(line.startswith("E   ") for line in lines) else _TELLING
+        telling = [" ".join(line.split()) for line in filter(marks.search, lines)] or lines[-6:]
         told = [f"It was stopped at its limit of {self.limit}. It may loop for ever."] if self.limit else telling
         short = list(dict.fromkeys(test.rpartition("::")[2].partition("[")[0] or test for test in sorted(self.tests)))
         names = [f"Failed: {', '.join(short[:3])}"] if short else []

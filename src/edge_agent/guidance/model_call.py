@@ -28,7 +28,7 @@ def call_model(
     run: RunState, hooks: Hooks, n: int, *, closing: bool
 ) -> Generator[Event, None, tuple[Reply, str, Cost]]:
     """Returns the reply, the newest message that the model saw, and the cost."""
-    if closing and run.tries and run.did_latest_change_fail and run.on.challenge and not run.answer_type:
+    if closing and run.did_latest_change_fail and run.on.challenge and not run.answer_type:
         # The ending is then the runtime's own account, and nothing that the model says would be shown.
         return Reply(run.protocol.answer_message("No try passed the check.")), "", {"latency_ms": 0, "tokens": Tokens()}
     if closing:

@@ -18,6 +18,7 @@ from .state import RunState
 
 _MOST_LINES, _MOST_LINES_A_FUNCTION = 45, 28  # each takes a small model about two seconds
 _MOST_FUNCTIONS = 6
+_MOST_BEHIND = 2.5  # the best function's score; a planted fault was seldom further down
 _REPAIRS_A_FUNCTION = 6
 _SLOWEST_CHECK = 10  # seconds; it runs once for each repair
 
@@ -66,8 +67,12 @@ class Proofreading:
         run, room = self._run, _MOST_LINES
         query = run.finder.query(run.task, wants_change=True, files=run.named)
         ranked = run.finder.search(run.failure.steer(query, run.finder) if run.failure else query)
-        places = ((p.text, p.text.function_at(p.lines[-1])) for _, p in ranked if role_of(p.text.path) == "source")
-        for text, function in list(dict.fromkeys((text, f) for text, f in places if f))[:_MOST_FUNCTIONS]:
+        scores: dict[tuple[Text, Definition], float] = {}
+        for score, passage in ranked:
+            if role_of(passage.text.path) == "source" and (function := passage.text.function_at(passage.lines[-1])):
+                scores.setdefault((passage.text, function), score)
+        least = max(scores.values(), default=0) - _MOST_BEHIND
+        for text, function in [place for place in scores if scores[place] >= least][:_MOST_FUNCTIONS]:
             if 0 < (lines := len(code_lines(text, function))) <= min(room, _MOST_LINES_A_FUNCTION):
                 room -= lines
                 yield text, function

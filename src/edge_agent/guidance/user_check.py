@@ -34,7 +34,7 @@ class UserCheck(Hook):
         self._verdict: Verdict | None = None  # on the files as they are
         self._latest: Failure | None = None
         self._checked_acts = 0
-        self._is_rejected = False
+        self._is_rejected = self._passed_before = False
         self._failed_tries: list[str] = []
         self._results: dict[str, Failure | None] = {}  # by the changes that were checked
         self._left_changed: list[str] = []
@@ -44,6 +44,7 @@ class UserCheck(Hook):
         if self._command and not any(step.changes for step in self.run.job.done):
             started = time.monotonic()
             self.run.failure = failure = self._outcome(is_first=True)
+            self._passed_before = failure is None
             self.run.failure_seconds = spent = time.monotonic() - started
             if failure is None or not failure.limit:  # a wrong change may loop for ever
                 self._seconds = min(self._seconds, 30 + 10 * spent)
@@ -52,11 +53,10 @@ class UserCheck(Hook):
     def after_step(self, n: int) -> Iterator[Event]:
         """A try that mends nothing is given up: a later one at once, and a first fix at its second edit."""
         run = self.run
-        if not (yield from self._check_new_changes(n)) or not self._verdict:
-            return
-        self.tell_the_model()
-        edits = sum(bool(act.result.changes) for act in run.acts)
-        is_going_in_circles = run.failure and run.guess.kind == "fix" and edits > 1
+        if (yield from self._check_new_changes(n)):
+            self.tell_the_model()
+        edits = sum(run.changes_files(act.call) for act in run.acts)  # refused ones too
+        is_going_in_circles = run.failure and run.guess.kind == "fix" and edits > 1 and not run.was_declined
         if self._verdict == "failed" and (run.tries or is_going_in_circles) and not self._mends and run.steps_left:
             self._is_rejected = True
             yield from self.start_over_if_failed()
@@ -139,6 +139,8 @@ class UserCheck(Hook):
         if failure := ending.check in ("failed", "no_worse") and (self._latest or run.failure):
             before = "failed before too" if ending.check == "no_worse" else "fails"
             ending.warnings.append(f"The check {before}:\n{failure.summary}")
+        if ending.check == "passed" and run.guess.kind == "fix" and self._passed_before:
+            ending.warnings.append("The check passed before the change too, so it does not show that the bug is fixed.")
         if ending.check == "failed" and not run.on.challenge:  # which would give the whole account
             ending.answer = f"Not done: the check fails. The model said: {ending.answer}"
         if ending.check == "failed" and ending.changed:
