@@ -7,6 +7,7 @@ from .check_changes import is_change_missing
 from .example import FINISHED
 from .focus import FOUND_NOTHING, GIVING_UP
 from .hook import Ending, Hook, Menu
+from .own_tools import fitting_tools
 from .support import misspelt, sources_of, unseen_values
 
 _SHORT_CHARS = 300  # an explanation may bring an example of its own
@@ -40,7 +41,7 @@ class Challenge(Hook):
         elif self._is_an_answer and len(answer) < _SHORT_CHARS and (unseen := unseen_values(answer, self._evidence)):
             if meant := misspelt(unseen[0], self._evidence):
                 doubt = f"That name is not in what you were shown, but {meant} is. Answer again."
-            elif not any(map(run.is_own_success, run.acts)):  # sent back, it would make the same call twice
+            elif self._could_look_it_up:
                 doubt = "That is not in what you were shown. Look it up with a tool."  # told the value, it repeats it
                 self._doubted_reply = run.replies
         self._challenged = doubt is not None
@@ -75,6 +76,13 @@ class Challenge(Hook):
         elif groundless or len(unseen) > len(ending.answer) // _SHORT_CHARS or any(v in opening for v in unseen):
             ending.unsupported, ending.sources = True, []
             ending.answer = f"Nothing that was read supports this answer. The model said: {ending.answer}"
+
+    @property
+    def _could_look_it_up(self) -> bool:
+        """If not, it would make the same call twice, or call a tool that does not fit."""
+        run = self.run
+        has_a_tool = any(spec.built_in for spec in run.specs) or fitting_tools(run)
+        return bool(has_a_tool) and not any(map(run.is_own_success, run.acts))
 
     @property
     def _is_an_answer(self) -> bool:

@@ -21,20 +21,22 @@ def constrain(request: Request, menu: Menu, run: RunState) -> Request:
     thought = menu.thought or (run.policy.think_first and not run.replies)
     if run.constraint == "schema":
         text = {"type": "string", **({"enum": [f"{menu.answer_start} do this."]} if menu.answer_start else {})}
-        choices = [*menu.calls.items(), ("Final Answer", answer_schema or text)]
+        choices = [*menu.calls.items(), *[("Final Answer", answer_schema or text)] * menu.may_answer]
         return replace(request, json_schema=envelopes(choices, thought=thought, several=menu.several), stop=())
     grammar = Grammar()
     calls: dict[str, Sequence] = {name: [ACTION, name, INPUT, *grammar.value(s, s)] for name, s in menu.calls.items()}
     if several := [name for name in calls if name in menu.several]:
         further = Expression(f'("\\n" {grammar.rule(either(calls[name] for name in several))}){{0,{MOST_CALLS - 1}}}')
         calls |= {name: [*calls[name], further] for name in several}
-    steps = list(calls.values())
-    if answer_schema is not None:
-        steps.append([FINAL, " ", *grammar.value(answer_schema, answer_schema)])
-    elif menu.answer_start:
-        steps.append([FINAL, "\n- " if run.policy.bullets else " ", menu.answer_start, _ONE_SENTENCE])
-    else:
-        steps.append([FINAL, _BULLETS] if run.policy.bullets else [FINAL, " ", _PROSE])
+    steps = [*calls.values(), *[_answer(menu, run, grammar)] * menu.may_answer]
     step = [*(_THOUGHT if thought else ()), *either([*menu.blocks.values(), *steps])]
     forced, rest = split_forced_start(step) if run.on.prefill and run.brain.capabilities.prefill else ("", step)
     return replace(request, prefill=forced, grammar=grammar.render(rest), stop=())
+
+
+def _answer(menu: Menu, run: RunState, grammar: Grammar) -> Sequence:
+    if run.answer_type:
+        return [FINAL, " ", *grammar.value(run.answer_type.schema, run.answer_type.schema)]
+    if menu.answer_start:
+        return [FINAL, "\n- " if run.policy.bullets else " ", menu.answer_start, _ONE_SENTENCE]
+    return [FINAL, _BULLETS] if run.policy.bullets else [FINAL, " ", _PROSE]

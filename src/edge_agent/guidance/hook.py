@@ -30,6 +30,7 @@ class Menu:
     blocks: dict[str, Sequence] = field(default_factory=dict)  # the forms of `redraft`
     several: list[str] = field(default_factory=list)  # calls that may follow one another in the step
     thought: bool = False  # one must come first
+    may_answer: bool = True
     answer_start: str = ""  # the only way in which an answer may open
 
 
@@ -69,6 +70,10 @@ class Hook:
 
     def object_to(self, answer: str) -> str | None:
         """Why an answer cannot stand, in words for the model."""
+        return None
+
+    def doubt(self, calls: list[ToolCall]) -> str | None:
+        """Why a step's calls should not run yet, in words for the model."""
         return None
 
     def vet(self, call: ToolCall, write: Write) -> None:

@@ -25,6 +25,7 @@ from .first_look import FirstLook
 from .focus import GIVING_UP, Focus
 from .grammar import constrain
 from .hook import Ending, Hook, Menu, Opening
+from .made_up import MadeUp
 from .own_tools import Shortlist
 from .redraft import Redraft
 from .reminder import Reminder
@@ -45,6 +46,7 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("edit_guards", EditGuards),
     ("check_changes", CheckChanges),
     ("challenge", Challenge),
+    ("challenge", MadeUp),
     ("reminder", Reminder),
 ]
 _RETRY_TEMPERATURE = 0.8
@@ -128,7 +130,9 @@ class Hooks(WriteWatcher):
         elif step is None:
             objection = Objection("no_step", f"Your reply held no whole step. {run.protocol.how_to_reply}")
         elif isinstance(step, list):
-            return None
+            if not (doubt := next(filter(None, (hook.doubt(step) for hook in self._hooks)), None)):
+                return None
+            objection = Objection("challenged", doubt)
         elif run.answer_type and (problem := self._type_error(step.text)):
             objection = Objection("challenged", f"That answer is invalid: {problem}. {run.answer_type.instruction}")
         elif doubt := next(filter(None, (hook.object_to(step.text) for hook in self._hooks)), None):
