@@ -85,9 +85,8 @@ class ReActAgent:
         started, total, observed = time.monotonic(), ev.Tokens(), list(run.job.done)
         check = UserCheck(run)
         hooks, proofreading = Hooks(run, check), Proofreading(run)
-        about: dict[str, Any] = {"model": self.brain.model, "task": run.task, "window": run.window}
-        about["max_steps"] = self.max_steps
-        yield ev.Start(root=str(self.tools.root), tools=[spec.name for spec in run.tools.specs], **about)
+        about: dict[str, Any] = {"model": self.brain.model, "task": run.task, "max_steps": self.max_steps}
+        yield ev.Start(root=str(self.tools.root), tools=[s.name for s in run.tools.specs], window=run.window, **about)
         yield from check.before_any_change()
         yield from hooks.open()
 
@@ -114,7 +113,7 @@ class ReActAgent:
             # Request, reply and parse.
             reply, prompt, cost = yield from call_model(run, hooks, n, closing=last_word)
             total += cost["tokens"]
-            step = hooks.parse(reply)
+            step = hooks.parse(reply, closing=last_word)
 
             # A reply that cannot be used goes back with the reason.
             if not last_word and (objection := hooks.object_to(reply, step)):
@@ -143,8 +142,7 @@ class ReActAgent:
 def _act(hooks: Hooks, n: int, call: ToolCall, prompt: str, cost: Cost) -> Generator[ev.Event, None, ev.Observation]:
     chosen = redact_data({"action": call.name, "input": call.args})
     yield ev.Step(n=n, thought=redact(call.thought), **chosen, **cost)
-    acting = time.monotonic()
-    result = hooks.act(call)
+    acting, result = time.monotonic(), hooks.act(call)
     cost["latency_ms"] += ms_since(acting)
     seen: dict[str, Any] = {"text": result.text, "error": result.failed, "changes": result.changes}
     yield (observation := ev.Observation(n=n, prompt=prompt, **chosen, **seen, **cost))

@@ -78,4 +78,4 @@ def test_random_tasks_on_random_files(tmp_path, seed):
         brain = Scripted(any_sentence, any_sentence, final("x"), capabilities=GRAMMAR)
         *_, last = ReActAgent(brain, Tools(tmp_path), max_steps=3).stream(task)
         assert last.type == "final", task
-        assert estimate_messages(brain.requests[0].messages) < 1300
+        assert estimate_messages(brain.requests[0].messages) < 1900

@@ -307,7 +307,6 @@ def test_describe(root, ask):
         "2024-01-15 | North | 1200.5 | 1 | a",
         "2024-02-20 | South | 10.25 | 2 | b",
         "2024-02-21 | North | -5.5 | 7 | a",
-        "date: 2024-01-15 to 2024-02-21",
         "region: 'North', 'South'",
         "\"group\": 'a', 'b'",
     ]

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from .encoder import Encoder
-from .passages import Passage
+from .passages import Passage, Text
 from .roles import role_of, roles_asked_for
 from .words import NAME, as_prose, telling_words, words_in
 
@@ -44,6 +44,7 @@ WEIGHTS: dict[str, tuple[float, float]] = {
     "words": (1.3, 2.6),
 }
 _MOST_ENCODED = 300  # passages in one search; the cache keeps them for the next
+_CLEAR_LEAD = 2.0  # of the best score over the fifth
 _QUOTATION = re.compile(r"""(?<!\w)["'`“„«]([^"'`“”„«»\n]{3,200})["'`”“»](?!\w)""")
 _LOOKS_LIKE_CODE = re.compile(r"\b(?:\w*(?:_|[a-z][A-Z])\w*|[A-Z]{3,}\b|\w+(?=\())|(?<=\w\.)[A-Za-z]\w+|(?<=`)\w+")
 
@@ -65,6 +66,21 @@ class Query:
 
 def rank(query: Query, passages: Sequence[Passage], encoder: Encoder | None) -> Ranked:
     return weighed(passages, signs_of(query, passages, encoder), with_meaning=encoder is not None)
+
+
+def rank_lines(text: str, lines: Sequence[str], encoder: Encoder | None) -> list[tuple[float, int]]:
+    """For things that a line describes, such as tools. Each score comes with the line's index."""
+    listing = Text("listing.txt", [as_prose(line) for line in lines])
+    passages = [Passage(listing, range(index, index + 1)) for index in range(len(lines))]
+    return [(score, passage.lines.start) for score, passage in rank(Query(text), passages, encoder)]
+
+
+def is_flat(ranked: Ranked, query: Query) -> bool:
+    """Whether no passage stands out. The best few then hold the answer about half of the time."""
+    if len(ranked) < 5 or ranked[0][0] - ranked[4][0] >= _CLEAR_LEAD:
+        return False
+    defined = ranked[0][1].definition
+    return not (defined and defined.name in NAME.findall(query.text))
 
 
 def weighed(passages: Sequence[Passage], signs: Sequence[dict[str, float]], *, with_meaning: bool) -> Ranked:

@@ -1,14 +1,16 @@
 """An ending that can be trusted: an answer has sources, and the account of changes is the runtime's own."""
 
 import re
+from collections.abc import Sequence
 
 from ..events import Change
+from ..protocols.base import ToolCall
 from .check_changes import is_change_missing
 from .example import FINISHED
 from .focus import FOUND_NOTHING, GIVING_UP
 from .hook import Ending, Hook, Menu
 from .own_tools import fitting_tools
-from .support import misspelt, sources_of, unseen_values
+from .support import misspelt, sources_of, stands_with, unseen_values
 
 _SHORT_CHARS = 300  # an explanation may bring an example of its own
 _CHECKED = {
@@ -21,13 +23,32 @@ _CHECKED = {
 
 class Challenge(Hook):
     _challenged = False
-    _doubted_reply = -1
+    _doubted_reply = _searched_reply = -1
+    _guessed: Sequence[str] = ()  # numbers that the model gave before any passage held them
 
     def narrow(self, menu: Menu) -> None:
+        if self.run.replies == self._searched_reply:
+            menu.calls, menu.blocks = {}, {}
         if self.run.replies == self._doubted_reply:
             menu.answer_start, menu.blocks = FOUND_NOTHING, {}
-            if searches := menu.calls.keys() & {"find", "query", *(spec.name for spec in self.run.own_tools)}:
+            query = ["query"] * bool(self.run.findings.tables)
+            if searches := menu.calls.keys() & {"find", *query, *(spec.name for spec in self.run.own_tools)}:
                 menu.calls = {name: menu.calls[name] for name in menu.calls if name in searches}  # it invents paths
+
+    def search_for(self, answer: str) -> list[ToolCall] | None:
+        """A made-up answer is still in the words of the files, so it makes a better search than the model would."""
+        run = self.run
+        if run.acts or run.replies > 1 or run.answer_type or run.own_tools or not run.constraint:
+            return None
+        if run.findings.tables or not run.findings.passages or run.findings.withheld or run.job.material:
+            return None
+        unseen = self._unseen_in(answer)
+        if not unseen or misspelt(unseen[0], self._evidence) or "find" not in (spec.name for spec in run.specs):
+            return None
+        self._searched_reply, run.findings.fell_short = run.replies, True
+        self._guessed = [value for value in unseen if value[0].isdigit()]
+        words = [word for word in answer.split() if not any(number in word for number in self._guessed)]
+        return [ToolCall("find", {"text": " ".join(words) if len(words) > 3 else run.task[:_SHORT_CHARS]})]
 
     def object_to(self, answer: str) -> str | None:
         """Only once: a count is in no file, and a change may prove needless."""
@@ -38,7 +59,7 @@ class Challenge(Hook):
             doubt = "No file has been changed yet. Make the change, or say why it cannot be made."
         elif run.findings.needs_search and not run.acts:
             doubt = "You have not looked yet. Use find, with the task in English."
-        elif self._is_an_answer and len(answer) < _SHORT_CHARS and (unseen := unseen_values(answer, self._evidence)):
+        elif unseen := self._unseen_in(answer):
             if meant := misspelt(unseen[0], self._evidence):
                 doubt = f"That name is not in what you were shown, but {meant} is. Answer again."
             elif self._could_look_it_up:
@@ -65,7 +86,7 @@ class Challenge(Hook):
 
     def _judge_support(self, ending: Ending) -> None:
         ending.sources = sources_of(ending.answer, self.run)
-        unseen = unseen_values(ending.answer, self._evidence)
+        unseen = self._unsupported_in(ending.answer)
         if unseen:
             ending.warnings.append(f"Not found in anything that was read: {', '.join(unseen[:5])}.")
         has_other_ground = self.run.acts or self.run.job.context or self.run.job.history or self.run.findings.surveys
@@ -76,6 +97,14 @@ class Challenge(Hook):
         elif groundless or len(unseen) > len(ending.answer) // _SHORT_CHARS or any(v in opening for v in unseen):
             ending.unsupported, ending.sources = True, []
             ending.answer = f"Nothing that was read supports this answer. The model said: {ending.answer}"
+
+    def _unseen_in(self, answer: str) -> list[str]:
+        return self._unsupported_in(answer) if self._is_an_answer and len(answer) < _SHORT_CHARS else []
+
+    def _unsupported_in(self, answer: str) -> list[str]:
+        evidence = self._evidence
+        again = [n for n in unseen_values(answer, "") if n in self._guessed and not stands_with(n, answer, evidence)]
+        return list(dict.fromkeys([*unseen_values(answer, evidence), *again]))
 
     @property
     def _could_look_it_up(self) -> bool:

@@ -42,6 +42,10 @@ _SETTINGS = shown_as("oven.cfg", "[bread]\nheat = 220\nminutes = 35\n[cake]\nhea
 _AREA = "def area(w, h):\n    return w + h"
 _EDGE = "def edge(w, h):\n    return 2 * (w + h)"
 _FILES = "4 files:\noven.cfg\ncakes/plum.md\nloaves/rye.md\nloaves/wheat.md"
+_SALES = (
+    "sales.csv:\nTable data (90 rows): time TIMESTAMP, loaf TEXT, sold INT, price REAL\n"
+    "2020-05-01 08:15:00 | rye | 12 | 2.5"
+)
 _QUESTIONS = (
     _Worked(_SETTINGS, "how hot do we bake loaves?", answer="Bread is baked at a heat of 220."),
     _Worked(_SETTINGS, "Which setting turns on the steam?", answer="I found no setting for steam."),
@@ -63,10 +67,38 @@ _WORKED = {
     ),
     "table": (
         _Worked(
-            "sales.csv:\nTable data (90 rows): day DATE, loaf VARCHAR, sold BIGINT\n2020-05-04 | rye | 12",
+            _SALES,
             "how many rye loaves have we sold?",
             (_call("query", "sum(sold)\n371", path="sales.csv", sql="SELECT SUM(sold) FROM data WHERE loaf = 'rye'"),),
             "371 rye loaves.",
+        ),
+        _Worked(
+            _SALES,
+            "what did we earn on 4 May?",
+            (
+                _call(
+                    "query",
+                    "sum((sold * price))\n96.5",
+                    path="sales.csv",
+                    sql="SELECT SUM(sold * price) FROM data WHERE month(time) = 5 AND day(time) = 4",
+                ),
+            ),
+            "96.5 on 4 May.",
+        ),
+    ),
+    "log": (
+        _Worked(
+            "oven.log:\nTable data (70 rows): line_number INT, line TEXT, level TEXT\n1 | WARN door left open | WARN",
+            "how often was the door left open?",
+            (
+                _call(
+                    "query",
+                    "count(*)\n9",
+                    path="oven.log",
+                    sql="SELECT COUNT(*) FROM data WHERE line LIKE '%door left open%'",
+                ),
+            ),
+            "9 times.",
         ),
     ),
     "set": (
@@ -149,7 +181,8 @@ class Example(Hook):
         if run.answer_type or is_for_own_tools(run) or (run.job.material and not run.guess.wants_change):
             return []
         kind = "ask" if run.guess.kind == "table" else run.guess.kind
-        if run.findings.tables and not any(map(run.findings.of, run.findings.tables)):
+        may_get_a_table = run.findings.needs_search and run.guess.kind == "table"
+        if may_get_a_table or (run.findings.tables and not any(map(run.findings.of, run.findings.tables))):
             kind = "table"
         if kind == "fix" and any(self._is_rewritable(excerpt) for excerpt in run.findings.passages[:1]):
             kind = "rewrite"
@@ -159,6 +192,10 @@ class Example(Hook):
         offered = {spec.name for spec in run.specs}
         unsure = (*_WORKED["set"], *_QUESTIONS)  # one of each, so that neither is favoured
         examples = _WORKED.get(kind, ()) if run.guess.is_sure else unsure
+        if kind == "table" and run.guess.kind != "table" and run.findings.passages:
+            examples = (_QUESTIONS[0], *_WORKED["table"])  # a passage may hold the answer too
+        if kind == "table" and any(path.lower().endswith(".log") for path in run.findings.tables[:1]):
+            examples += _WORKED["log"]
         also = [other for other in ("delete", "move") if other != kind and run.guess.may_be(other)][:1]
         if kind == "add" and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
             also.append("set")

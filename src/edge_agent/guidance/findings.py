@@ -20,6 +20,7 @@ class Findings:
     surveys: list[Look] = field(default_factory=list)  # a map of the files, a table's columns
     raised_at: tuple[str, int] | None = None  # the innermost line of a traceback
     needs_search: bool = False  # the task is in other words than the files, so the model searches first
+    fell_short: bool = False  # the model made up an answer, so a search shows other passages
     tables: list[str] = field(default_factory=list)  # whose columns were shown
     withheld: dict[str, str] = field(default_factory=dict)  # files that the task names and may not be read, and why
 
@@ -29,6 +30,11 @@ class Findings:
             lines = {} if excerpt.is_whole else {"start": excerpt.indexes[0] + 1, "end": excerpt.indexes[-1] + 1}
             steps.append(Look(action="read_file", input={"path": excerpt.path, **lines}, text=excerpt.content))
         return steps
+
+    def shown(self) -> list[str]:
+        """As the model reads it. The best passage comes last, next to the task."""
+        passages = (shown_as(excerpt.path, excerpt.content) for excerpt in reversed(self.passages))
+        return [*(survey.text for survey in self.surveys), *passages]
 
     def of(self, path: str) -> Excerpt | None:
         return next((excerpt for excerpt in self.passages if excerpt.path == path), None)

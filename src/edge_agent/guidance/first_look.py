@@ -24,6 +24,7 @@ LOOK_BUDGET = 600  # tokens, and at most a fifth of the window
 MATERIAL = "standard input"
 _MATERIAL_SHARE = 0.55  # of the window
 _MOST_FILES_NOTED = 10
+_NO_MATCH = "Nothing matched. Try other words, or grep."
 _NUMBERED = re.compile(r"^(?:([^\n:]+):)?(\d{1,9}): ", re.MULTILINE)
 
 
@@ -50,16 +51,20 @@ class FirstLook(Hook):
     @effects(Effect.READS)
     def find(self, text: str) -> str:
         """Find the passages about a topic, given in English."""
+        findings = self.run.findings
+        if findings.needs_search and not (findings.passages or findings.surveys):
+            Looking(self.run, self._budget, self._searched).look_again(text)
+            return "\n".join(findings.shown()) or _NO_MATCH
         query = self.run.finder.query(text, wants_change=self.run.guess.wants_change)
-        budget = self._budget * 2 // 3 if self.run.findings.passages else self._budget
-        is_again = any(act.call.name == "find" for act in self.run.acts[-1:])  # so what it was shown did not help
+        is_again = findings.fell_short or any(act.call.name == "find" for act in self.run.acts[-1:])
         shown = {excerpt.path: set(excerpt.indexes) for excerpt in self.run.findings.passages if is_again}
         ranked = self.run.finder.search(query, self._searched)
+        budget = self._budget * 2 // 3 if self.run.findings.passages else self._budget
         new = [pair for pair in ranked if not shown.get(pair[1].text.path, set()).issuperset(pair[1].lines)]
         found = excerpts.choose(new or ranked, query, budget)
         result = "\n".join(shown_as(excerpt.path, excerpt.content) for excerpt in found)
         self.run.findings.add(found)
-        return result or "Nothing matched. Try other words, or grep."
+        return result or _NO_MATCH
 
     def open(self, opening: Opening) -> Iterator[Look]:
         run, findings = self.run, self.run.findings
@@ -69,10 +74,7 @@ class FirstLook(Hook):
             findings.passages.append(excerpts.whole(self._material))
         yield from (Look(action="download", input={}, text=notice) for notice in run.notices[:1] + run.notices[1:][-1:])
         yield from findings.looks()
-        opening.shown[:0] = [
-            *(survey.text for survey in findings.surveys),
-            *(shown_as(excerpt.path, excerpt.content) for excerpt in reversed(findings.passages)),  # the best last
-        ]
+        opening.shown[:0] = findings.shown()
 
     def observe(self, act: Act) -> None:
         """Lines that a tool showed with their numbers count as shown too."""

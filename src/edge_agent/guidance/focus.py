@@ -53,8 +53,8 @@ class Focus(Hook):
             self._for_a_change(menu)
         elif (change := next(iter(run.changes[-1:]), None)) and (change.moved_from or change.deleted):
             self._after_a_move_or_deletion(menu)
-        elif not guess.wants_change and [act.call.name for act in run.acts[-2:]] == [_SEARCH, _SEARCH]:
-            _keep(menu, menu.calls.keys() - self._writers - {_SEARCH, _QUERY})  # or it searches until its steps run out
+        elif not guess.wants_change and self._has_searched_again:
+            _keep(menu, set())  # or it searches until its steps run out
         elif len(run.acts) == run.replies == 1 and NO_ROW in run.acts[0].result.text and _QUERY in menu.calls:
             _keep(menu, {_QUERY})  # the condition was most likely wrong, and a model makes up a number
             menu.answer_start = FOUND_NOTHING
@@ -107,6 +107,11 @@ class Focus(Hook):
             schema = {**schema, "properties": {**schema["properties"], "path": {"enum": left}}}
         if left:
             menu.calls[call.name] = schema
+
+    @property
+    def _has_searched_again(self) -> bool:
+        run, tools = self.run, [act.call.name for act in self.run.acts]
+        return tools[-1:] == [_SEARCH] and tools.count(_SEARCH) > 1 and run.replies == len(tools)
 
     @property
     def _writers(self) -> set[str]:

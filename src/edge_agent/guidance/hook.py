@@ -68,6 +68,10 @@ class Hook:
         """The calls in a reply that is in a form of the hook's own."""
         return None
 
+    def search_for(self, answer: str) -> list[ToolCall] | None:
+        """The calls to make in place of an answer that came too early."""
+        return None
+
     def object_to(self, answer: str) -> str | None:
         """Why an answer cannot stand, in words for the model."""
         return None

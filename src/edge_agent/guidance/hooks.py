@@ -111,12 +111,14 @@ class Hooks(WriteWatcher):
     def is_runaway(self, text: str) -> bool:
         return any(hook.is_runaway(text) for hook in self._hooks)
 
-    def parse(self, reply: Reply) -> Parsed:
+    def parse(self, reply: Reply, *, closing: bool = True) -> Parsed:
         run = self._run
         run.replies += 1
         calls = next(filter(None, (hook.read(reply) for hook in self._hooks)), None)
         self._own_form = calls is not None
         step = calls or run.protocol.parse(reply, run.specs)
+        if isinstance(step, Answer) and not closing:
+            step = next(filter(None, (hook.search_for(step.text) for hook in self._hooks)), step)
         is_call = isinstance(step, list) and run.spec(step[0])
         if run.answer_type and not is_call and not isinstance(step, Answer) and not self._type_error(reply.text):
             return Answer(reply.text)  # the right value, without its label

@@ -11,11 +11,11 @@ from ..events import Event, Final, Look, Observation
 from ..finding import excerpts
 from ..finding.overview import overview, readme_of
 from ..finding.passages import Text
-from ..finding.ranking import Query, Ranked
-from ..finding.roles import role_of
+from ..finding.ranking import Query, is_flat
 from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
 from .findings import first_line_of
+from .likely_tables import likely_tables, singles_out_rows
 from .own_tools import fitting_tools
 from .state import RunState
 
@@ -68,22 +68,32 @@ class Looking:
             query.text, query.frames = f"{before}\n{run.task}", places
         return query
 
+    def look_again(self, english: str) -> None:
+        """For a task in another language, once the model has put it in English."""
+        query = self._run.finder.query(english, wants_change=self._run.guess.wants_change)
+        query.about_rows = self._run.guess.may_be("table")
+        self._show_matches(query, self._budget)
+
     def _show_matches(self, query: Query, budget: int) -> None:
         run, findings = self._run, self._findings
         ranked = run.finder.search(query, self._searched)
         is_foreign = not is_english(run.task) and 2 * len(query.rarity) < len(telling_words(query.text))
-        has_a_lead = query.named or query.frames or findings.surveys or run.guess.kind == "table"
-        if is_foreign and not has_a_lead and run.tools._is_full and run.constraint and len(ranked) > _FEW_PASSAGES:
+        is_led = query.named or query.frames or findings.surveys
+        can_search = run.tools._is_full and run.constraint and not findings.needs_search
+        if is_foreign and can_search and not is_led and len(ranked) > _FEW_PASSAGES:
             findings.needs_search = True
             return
-        if query.about_rows and run.tools._is_full:
-            matches = (p.text.path for _, p in ranked[:200] if query.rarity.keys() & p.words.keys())
-            self._describe_tables(list(dict.fromkeys([*query.named, *matches])), ranked)
-        if findings.tables and not _singles_out_rows(ranked, findings.tables):  # shown some rows, a model counts those
-            if run.guess.kind == "table" and all(passage.text.path in findings.tables for _, passage in ranked[:1]):
+        if run.tools._is_full and not run.guess.wants_change and not query.frames:
+            for path, told in likely_tables(run, query, ranked).items():
+                self._show("query", f"{path}:\n{told}", path=path, sql="DESCRIBE data")
+                findings.tables.append(path)
+        if findings.tables and not singles_out_rows(ranked, findings.tables):  # shown some rows, a model counts those
+            if run.guess.kind == "table" and all(tables.is_table(p.text.path) for _, p in ranked[:1]):
                 return
-            ranked = [pair for pair in ranked if pair[1].text.path not in findings.tables]
+            ranked, budget = [pair for pair in ranked if not tables.is_table(pair[1].text.path)], budget // 2
             query.named = [path for path in query.named if path not in findings.tables]
+        elif run.guess.is_sure and not (run.guess.wants_change or is_led) and is_flat(ranked, query):
+            budget = _widened(budget, run.window)  # not for a change: shown more, a model edits the wrong place
         findings.add(excerpts.choose(ranked, query, budget, list(filter(None, map(run.files.text, query.named)))))
         if not run.guess.wants_change:
             self._grep_for_a_missing_name(query)
@@ -111,27 +121,12 @@ class Looking:
         self._show("search_files", listing, glob="*")
         return estimate(listing)
 
-    def _describe_tables(self, paths: list[str], ranked: Ranked) -> None:
-        findings = self._findings
-        likely = (paths[:6] or findings.paths) if self._run.guess.kind == "table" else paths[:2]
-        found = [path for path in likely if tables.is_table(path) and (role_of(path) == "data" or path in paths[:1])]
-        for path in ([path for path in found if path in findings.named] or found)[: 1 + (found[:2] == paths[:2])]:
-            with suppress(ToolError):
-                told = tables.describe(self._run.workspace, path)
-                rows = (p.text.lines[p.lines.start] for _, p in ranked if p.text.path == path)
-                if path.endswith(".log") and (row := next(rows, "")[:200]) not in told:  # its first lines tell little
-                    told += f"\nOne of its lines: {row}"
-                self._show("query", f"{path}:\n{told}", path=path, sql="DESCRIBE data")
-                findings.tables.append(path)
-
     def _show(self, action: str, result: str, /, **arguments: Any) -> None:
         self._findings.surveys.append(Look(action=action, input=arguments, text=result))
 
 
-def _singles_out_rows(ranked: Ranked, tables: list[str]) -> bool:
-    """Whether one or two rows match far better than the rest, as for a look-up."""
-    rows = [(score, passage) for score, passage in ranked if passage.text.path in tables]
-    return bool(rows) and rows[0][1].lines.start > 0 and all(score < rows[0][0] - 2 for score, _ in rows[2:3])
+def _widened(budget: int, window: int | None) -> int:
+    return max(budget, min(2 * budget, (window or 4096) * 3 // 10))
 
 
 def _places_in(events: Iterable[Event]) -> Iterator[tuple[str, int]]:

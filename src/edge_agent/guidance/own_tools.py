@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..finding.passages import Passage, Text
-from ..finding.ranking import Query, rank
-from ..finding.words import as_prose, telling_words
+from ..finding.ranking import rank_lines
+from ..finding.words import telling_words
 from ..tools.spec import Effect, ToolSpec, effects
 from .hook import Hook
 from .state import Act, RunState
@@ -54,7 +53,5 @@ class Shortlist(Hook):
         self.run.hidden_tools.discard(act.call.name)
 
     def _ranked(self, text: str) -> Sequence[ToolSpec]:
-        listing = Text("tools.txt", [as_prose(f"{s.name} {s.description} {s.prompt_line()}") for s in self._all])
-        passages = [Passage(listing, range(index, index + 1)) for index in range(len(self._all))]
-        ranked = rank(Query(text[:_TASK_CHARS]), passages, self.run.encoder)
-        return [self._all[passage.lines.start] for _, passage in ranked]
+        lines = [f"{spec.name} {spec.description} {spec.prompt_line()}" for spec in self._all]
+        return [self._all[index] for _, index in rank_lines(text[:_TASK_CHARS], lines, self.run.encoder)]

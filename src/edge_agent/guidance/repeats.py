@@ -13,7 +13,7 @@ from .state import Act, RunState
 _REPEATS_TO_STOP = 3
 _FAILURES_TO_STOP = 3  # of a local model's changes, in a row
 _CUT_OFFS_TO_STOP = 2  # in a row: each takes as long as a reply can
-_LOOP_IN_PROSE, _LOOP_IN_CALL = 600, 1500  # characters
+_LOOP_IN_PROSE, _LOOP_IN_CALL = 300, 1200  # characters
 _STUCK = "The model kept repeating itself"
 
 
@@ -78,9 +78,14 @@ class Repeats(Hook):
 
 def is_looping(text: str) -> bool:
     """Whether a reply has ended up writing the same thing over and over. A file may well do so for a while."""
-    length = _LOOP_IN_CALL if "{" in text else _LOOP_IN_PROSE
-    tail = text[-length:]
-    return len(tail) == length and any(tail[period:] == tail[:-period] for period in range(1, length // 4))
+    is_prose = "{" not in text and "```" not in text
+    length, times = (_LOOP_IN_PROSE, 2) if is_prose else (_LOOP_IN_CALL, 3)
+    tail, start = text[-length:], -1
+    for _ in range(times - 1):
+        start = text.find(tail, start + 1)
+        if start == len(text) - len(tail):
+            return False
+    return True
 
 
 def _key(call: ToolCall) -> str:

@@ -30,6 +30,12 @@ def unseen_values(answer: str, evidence: str) -> list[str]:
     return [value for value in values if not _holds(evidence, value.lower())]
 
 
+def stands_with(number: str, answer: str, evidence: str) -> bool:
+    """Whether a line holds the number beside another word of the answer. A small one is somewhere in any long text."""
+    words = {word for word in telling_words(answer) if not word.isdigit()}
+    return any(_holds(line, number) and words.intersection(words_in(line)) for line in evidence.split("\n"))
+
+
 def misspelt(name: str, evidence: str) -> str | None:
     """The name in the evidence that a model has most likely copied badly."""
     known = {value for value in _VALUE.findall(evidence[:50_000]) if not value[0].isdigit()}

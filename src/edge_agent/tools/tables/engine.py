@@ -47,7 +47,7 @@ def run(scratch: str, real: str, sql: str, path: str) -> dict[str, Any]:
         except duckdb.Error as error:
             return result | {"error": advice_for(str(error), sql, dict(columns), source.tables)}
         rows, count = rows[:_SHOWN_ROWS], len(rows)
-        nothing = not rows or (count == 1 and all(map(_is_nothing, names, rows[0])))
+        nothing = not rows or (count == 1 and all(_is_nothing(cell, sql) for cell in rows[0]))
         values = _values(source, used, everything=True) if nothing else []
         return result | {"names": names, "rows": _texts(rows), "count": count, "nothing": nothing, "values": values}
 
@@ -55,11 +55,12 @@ def run(scratch: str, real: str, sql: str, path: str) -> dict[str, Any]:
 def overview(scratch: str, real: str, path: str) -> dict[str, Any]:
     with _opened(scratch, real, path, None) as source:
         database, columns = source.database, _columns(source)
+        names = [name for name, _ in columns]
         return {
             "columns": columns,
             "count": database.execute("SELECT count(*) FROM data").fetchall()[0][0] if source.cheap else None,
             "rows": _texts(_selected(database, "FROM data", 3)[1]),
-            "values": _values(source, [name for name, _ in columns], everything=False),
+            "values": [*_values(source, names, everything=False), *_gaps(source, names)],
             "notes": [*source.notes, *source.doubts.values()],
         }
 
@@ -100,7 +101,7 @@ def _columns(source: Source) -> list[tuple[str, str]]:
 
 
 def _values(source: Source, names: list[str], *, everything: bool) -> list[tuple[str, str]]:
-    """What the columns hold: all values of one that has few, and the range of dates."""
+    """What the columns hold: all values of one that has few. Shown a range of dates, a model filters by it."""
     found = []
     kinds = dict(_columns(source))
     for name in names[:40]:
@@ -119,14 +120,21 @@ def _values(source: Source, names: list[str], *, everything: bool) -> list[tuple
                 )
                 shown = ", ".join(literal(value[:_CELL_CHARS]) for value, _ in counted[: _FEW_VALUES if few else 5])
                 found.append((name, shown + ", …" * (not whole)))
-        elif source.cheap and re.match("DATE$|TIMESTAMP$", kinds[name]):
+        elif everything and source.cheap and re.match("DATE$|TIMESTAMP$", kinds[name]):
             first, last = source.database.execute(f"SELECT min({column}), max({column}) FROM data").fetchall()[0]
             found.append((name, f"{first} to {last}"))
     return found
 
 
-def _is_nothing(name: str, value: Any) -> bool:
-    return value is None or (value == 0 and name.startswith("count"))
+def _gaps(source: Source, names: list[str]) -> list[tuple[str, str]]:
+    """The columns that some rows leave empty, which three rows seldom show."""
+    counts = ", ".join(f"count(*) - count({identifier(name)})" for name in names[:40])
+    empty = source.database.execute(f"SELECT {counts} FROM (FROM data LIMIT {_SAMPLE_ROWS})").fetchall()[0]
+    return [(name, "NULL in some rows") for name, count in zip(names, empty, strict=False) if count]
+
+
+def _is_nothing(value: Any, sql: str) -> bool:
+    return value is None or (value == 0 and bool(re.search(r"(?i)\bcount\s*\(", sql)))
 
 
 def _texts(rows: list[tuple[Any, ...]]) -> list[list[str | None]]:
