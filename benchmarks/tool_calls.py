@@ -26,8 +26,8 @@ from edge_agent.protocols.native import NativeProtocol
 MAX_REPLY_TOKENS = 300
 
 
-def ours(engine, task, root, prompt):
-    return ReActAgent(engine, stand_ins(task, root)).stream(prompt)
+def ours(protocol, engine, task, root, prompt):
+    return ReActAgent(engine, stand_ins(task, root), protocol=protocol).stream(prompt)
 
 
 def plain(engine, task, root, prompt):
@@ -72,6 +72,7 @@ def main():
     parser.add_argument("--split", choices=["dev", "held-out"], default="held-out")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth item of the half")
     parser.add_argument("--only", nargs="+", choices=["ours", "plain"], default=["ours", "plain"])
+    parser.add_argument("--protocol", choices=["auto", "text", "native"], default="auto")
     parser.add_argument("--traces", type=Path)
     parser.add_argument("--shortlist", action="store_true")
     options = parser.parse_args()
@@ -85,9 +86,9 @@ def main():
         options.traces.mkdir(parents=True, exist_ok=True)
     with closing(connect(model=options.model, base_url=options.base_url)) as engine:
         for name in options.only:
-            results = []
+            results, solve = [], plain if name == "plain" else partial(ours, options.protocol)
             for task in tasks:
-                results.append(run_task(task, partial({"ours": ours, "plain": plain}[name], engine, task)))
+                results.append(run_task(task, partial(solve, engine, task)))
                 print(as_line(results[-1]), flush=True)
                 if options.traces:
                     save_trace(results[-1], options.traces)

@@ -94,7 +94,7 @@ def test_an_error_says_what_to_write(ask, sql, advice):
     assert result.startswith("ERROR") and advice in result and 'region TEXT, "Unit Price" REAL' in result
 
 
-@pytest.mark.parametrize("what", ["*", "sum(qty)", "count(*)"])
+@pytest.mark.parametrize("what", ["*", "sum(qty)", "count(*)", "count(*) as orders"])
 def test_no_match_says_so_and_shows_the_values(ask, what):
     assert ask(f"select {what} from data where region = 'N'").endswith("No row matched.\nregion: 'North', 'South'")
 
@@ -312,3 +312,9 @@ def test_describe(root, ask):
     ]
     assert tables.columns(Workspace(root), "sales.csv") == ["date", "region", "Unit Price", "qty", "group"]
     assert all(map(tables.is_table, ["a.CSV", "a.log.1", "a.xlsx"])) and not tables.is_table("a.logic.py")
+
+
+def test_a_column_with_gaps_is_pointed_out(root):
+    (root / "loans.csv").write_text("book,returned\n" + "".join(f"b{n},{n}\n" for n in range(30)) + "late,\n")
+    told = tables.describe(Workspace(root), "loans.csv")
+    assert "returned: NULL in some rows" in told and "book: NULL" not in told

@@ -19,6 +19,7 @@ _NOT_A_CLAIM = re.compile(r"^\s*\d+[.)] |\blines? \d+(?:(?:-| to | and )\d+)?|(?
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _MAX_CHECKED_CHARS = 5000
 _MOST_SOURCES = 3
+_NEAR_WORDS = 3
 
 
 def unseen_values(answer: str, evidence: str) -> list[str]:
@@ -31,9 +32,14 @@ def unseen_values(answer: str, evidence: str) -> list[str]:
 
 
 def stands_with(number: str, answer: str, evidence: str) -> bool:
-    """Whether a line holds the number beside another word of the answer. A small one is somewhere in any long text."""
+    """Whether the number is shown close to another word of the answer. A small one is somewhere in any long text."""
     words = {word for word in telling_words(answer) if not word.isdigit()}
-    return any(_holds(line, number) and words.intersection(words_in(line)) for line in evidence.split("\n"))
+    for line in evidence.split("\n"):
+        shown = words_in(line) if _holds(line, number) else []
+        places = (at for at, word in enumerate(shown) if _holds(number, word))
+        if any(words.intersection(shown[max(at - _NEAR_WORDS, 0) : at + _NEAR_WORDS]) for at in places):
+            return True
+    return False
 
 
 def misspelt(name: str, evidence: str) -> str | None:
