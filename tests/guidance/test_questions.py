@@ -91,3 +91,9 @@ PARAGRAPH = " ".join(f"Step s{n} follows." for n in range(40))
 )
 def test_a_loop_of_any_length_is_seen(text, loops):
     assert is_looping(text) == loops
+
+
+@pytest.mark.parametrize("task", ["Name a planet.", "Recommend a parser.", "Say goodbye.", "Define latency."])
+def test_an_order_that_asks_for_words_is_done_without_a_change(tmp_path, task):
+    events, _ = play(tmp_path, {}, task, *[final("Here you are.")] * 3)
+    assert events[-1].done
