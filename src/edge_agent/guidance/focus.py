@@ -23,6 +23,7 @@ GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
 # What each kind of task starts with: a tool, or else forms of `redraft`.
 _TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file"}
 _FORMS = {"set": (EDIT, ADD), "fix": (EDIT, REWRITE), "add": (ADD,), "create": (CREATE,)}
+_UNLIKELY = 0.1  # odds that the task wants a file deleted
 _MOST_PATHS = 200  # that a grammar lists
 _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
 
@@ -60,6 +61,8 @@ class Focus(Hook):
             menu.answer_start = FOUND_NOTHING
         elif guess.is_sure and not guess.wants_change and is_flailing and not self._held_back:
             _keep(menu, menu.calls.keys() - self._writers)  # by now it would try any tool
+        elif is_flailing and self._wants_no_deletion and not self._held_back:
+            menu.calls.pop(_TOOLS["delete"], None)  # likewise
 
     def _for_a_question(self, menu: Menu) -> None:
         findings = self.run.findings
@@ -96,12 +99,13 @@ class Focus(Hook):
         run, (call, result) = self.run, self.run.acts[-1]
         if not (result.changes and call.name in menu.calls):
             return
-        if lines_left_behind(run) and EDIT in menu.blocks:
+        to_edit = {line.partition(": ")[0] for line in lines_left_behind(run)}
+        if to_edit and EDIT in menu.blocks:
             _keep(menu, {EDIT, call.name})
         asked, first = set(telling_words(run.task)), run.changes[0]
         shared = asked.intersection(words_in(first.moved_from or first.path))
         alike = [p for p in run.findings.paths if p in run.findings.named or shared.issubset(words_in(p))]
-        left = [path for path in alike[:_MOST_PATHS] if run.files.exists(path)]
+        left = [path for path in alike[:_MOST_PATHS] if run.files.exists(path) and path not in to_edit]
         schema = menu.calls.pop(call.name)
         if left and len(alike) <= _MOST_PATHS:
             schema = {**schema, "properties": {**schema["properties"], "path": {"enum": left}}}
@@ -112,6 +116,11 @@ class Focus(Hook):
     def _has_searched_again(self) -> bool:
         run, tools = self.run, [act.call.name for act in self.run.acts]
         return tools[-1:] == [_SEARCH] and tools.count(_SEARCH) > 1 and run.replies == len(tools)
+
+    @property
+    def _wants_no_deletion(self) -> bool:
+        guess = self.run.guess
+        return guess.is_sure and guess.odds["delete"] + guess.odds["move"] < _UNLIKELY
 
     @property
     def _writers(self) -> set[str]:
@@ -132,15 +141,17 @@ class Focus(Hook):
         guess, doubt = self.run.guess, None
         if guess.is_sure and not guess.wants_change:
             doubt = "the task reads as a question, so nothing was changed. Answer it."
+        elif write.after is None and self._wants_no_deletion and write.path not in self.run.changed:
+            doubt = f"the task does not seem to ask for a deletion, so {write.path} was kept."
         elif (
-            guess.odds["fix"] > 0.5
+            (guess.odds["fix"] > 0.5 or (guess.odds["set"] > 0.5 and _only_adds_lines(write)))
             and "docs" not in roles_asked_for(self.run.task)
             and "comment" not in self.run.task
             and write.before
             and write.after
             and _same_code(write.path, write.before, write.after)
         ):
-            doubt = "that changes only comments, so it fixes nothing. Change the code."
+            doubt = "that changes only comments, so it has no effect. Change the code."
         if doubt and not self._held_back:
             self._held_back = True
             raise ToolError(doubt)
@@ -149,6 +160,10 @@ class Focus(Hook):
 def _keep(menu: Menu, names: Set[str]) -> None:
     menu.calls = {name: schema for name, schema in menu.calls.items() if name in names}
     menu.blocks = {form: block for form, block in menu.blocks.items() if form in names}
+
+
+def _only_adds_lines(write: Write) -> bool:
+    return set((write.before or b"").splitlines()) <= set((write.after or b"").splitlines())
 
 
 def _same_code(path: str, before: bytes, after: bytes) -> bool:

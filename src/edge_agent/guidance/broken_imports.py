@@ -1,0 +1,74 @@
+"""A move breaks the imports of the moved file. The runtime can tell which, and what each must become."""
+
+import posixpath
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..finding.imports import import_in, redirected, target_of
+from ..finding.roles import role_of
+from ..finding.syntax import is_code
+from .hook import Ending, Hook, Menu
+from .state import Act, RunState
+
+_EDIT = "edit_file"
+_LONGEST_LINE = 300
+_MOST_TOLD = 5
+
+
+class Mend(NamedTuple):
+    path: str
+    old: str
+    new: str | None
+
+
+class BrokenImports(Hook):
+    _mends: tuple[Mend, ...] = ()
+
+    def observe(self, act: Act) -> str | None:
+        if not act.result.changes:
+            return None
+        self._mends = tuple(_mends(self.run))
+        if not self._mends:
+            return None
+        path, old, new = self._mends[0]
+        return f"The move broke an import in {path}. " + (f"It must become: {new}" if new else f"Mend it: {old}")
+
+    def narrow(self, menu: Menu) -> None:
+        """The model may still end the run, since the task may forbid the edit."""
+        run = self.run
+        schema = next((spec.parameters for spec in run.specs if spec.built_in and spec.name == _EDIT), None)
+        if schema and self._mends and self._mends[0].new and run.acts and run.acts[-1].result.changes:
+            exact = {name: {"enum": [value]} for name, value in self._mends[0]._asdict().items()}
+            menu.calls, menu.blocks = {_EDIT: {**schema, "properties": exact}}, {}
+
+    def conclude(self, ending: Ending) -> None:
+        paths = list(dict.fromkeys(mend.path for mend in self._mends))
+        if paths and self.run.changes and ending.check != "passed":
+            ending.change_missing = True
+            more = f" and {len(paths) - _MOST_TOLD} more" * (len(paths) > _MOST_TOLD)
+            ending.warnings.append(f"The move left a broken import in {', '.join(paths[:_MOST_TOLD])}{more}.")
+
+
+def _mends(run: RunState) -> Iterator[Mend]:
+    """Imports that led to a file before the run's moves, and lead to none now."""
+    origins: dict[str, str] = {}
+    for change in run.changes:
+        if change.moved_from and is_code(change.moved_from):
+            origins[change.path] = origins.pop(change.moved_from, change.moved_from)
+    if not origins:
+        return
+    paths = dict.fromkeys(run.files.paths())
+    now_at = {origins.get(path, path): path for path in paths}
+    names = {posixpath.splitext(part)[0].encode() for origin in origins.values() for part in origin.split("/")[-2:]}
+    for path in paths:
+        if not is_code(path) or role_of(path) == "generated":
+            continue
+        text = (path in origins or any(map(run.files.start(path).__contains__, names))) and run.files.text(path)
+        for line in map(str.strip, text.lines if text else ()):
+            if len(line) > _LONGEST_LINE or not (span := import_in(path, line)):
+                continue
+            name = line[span[0] : span[1]]
+            # The second is for a line that was mended after one move, and broken again by the next.
+            was = target_of(origins.get(path, path), name, now_at) or target_of(path, name, now_at)
+            if was and not target_of(path, name, paths):
+                yield Mend(path, line, redirected(path, line, span, was, now_at[was]))
