@@ -55,10 +55,12 @@ def test_an_import_that_a_second_move_breaks_again_is_noticed(tmp_path):
     assert "must become: require('./clay')" in requests[3].messages[-1]["content"] and not events[-1].done
 
 
-def test_a_file_that_holds_the_old_path_is_not_offered_for_a_move(tmp_path):
+def test_a_named_file_with_the_old_path_is_offered_its_edit_and_no_move(tmp_path):
     files = {"run.py": "x = 1\n", "MANIFEST.in": "include run.py\n"}
     move = action("move_file", path="run.py", to="bin/run.py")
-    _, requests = play(tmp_path, files, "Move run.py to bin/, and mend MANIFEST.in", move, FINISHED)
+    events, requests = play(tmp_path, files, "Move run.py to bin/, and mend MANIFEST.in", move, FINISHED)
+    assert allows(requests[1], action("edit_file", path="MANIFEST.in", old="include run.py", new="include bin/run.py"))
+    assert events[-1].warnings == ["The move left a broken reference in MANIFEST.in."]
     assert not allows(requests[1], action("move_file", path="MANIFEST.in", to="MANIFEST.new"))
 
 

@@ -219,10 +219,3 @@ def test_three_refused_changes_in_a_row_end_the_run(tmp_path):
     )
     assert len(requests) == 4
     assert events[-1].exhausted
-
-
-def test_after_a_move_a_named_files_line_with_the_old_path_is_pointed_out(tmp_path):
-    files = {"run.py": "x = 1\n", "MANIFEST.in": "include run.py\n"}
-    brain = Scripted(action("move_file", path="run.py", to="bin/run.py"), final("Finished."), capabilities=GRAMMAR)
-    ReActAgent(brain, Tools(plant(tmp_path, files), kit="full")).run("Move run.py to bin/, and mend MANIFEST.in")
-    assert "MANIFEST.in: include run.py" in brain.requests[1].messages[-1]["content"]

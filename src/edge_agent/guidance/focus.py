@@ -14,7 +14,6 @@ from ..tools.reading import decode
 from ..tools.tables.answers import NO_ROW
 from ..tools.writing import Write
 from .hook import Hook, Menu, Opening
-from .left_behind import lines_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
 from .redraft import ADD, CREATE, EDIT, REWRITE
 
@@ -99,13 +98,10 @@ class Focus(Hook):
         run, (call, result) = self.run, self.run.acts[-1]
         if not (result.changes and call.name in menu.calls):
             return
-        to_edit = {line.partition(": ")[0] for line in lines_left_behind(run)}
-        if to_edit and EDIT in menu.blocks:
-            _keep(menu, {EDIT, call.name})
         asked, first = set(telling_words(run.task)), run.changes[0]
         shared = asked.intersection(words_in(first.moved_from or first.path))
         alike = [p for p in run.findings.paths if p in run.findings.named or shared.issubset(words_in(p))]
-        left = [path for path in alike[:_MOST_PATHS] if run.files.exists(path) and path not in to_edit]
+        left = [path for path in alike[:_MOST_PATHS] if run.files.exists(path)]
         schema = menu.calls.pop(call.name)
         if left and len(alike) <= _MOST_PATHS:
             schema = {**schema, "properties": {**schema["properties"], "path": {"enum": left}}}

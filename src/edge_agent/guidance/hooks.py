@@ -16,7 +16,7 @@ from ..protocols.parsing import Answer, strip_reasoning
 from ..tools import Tools
 from ..tools.results import Result
 from ..tools.writing import Write, WriteWatcher, watching
-from .broken_imports import BrokenImports
+from .broken_references import BrokenReferences
 from .call_example import CallExample
 from .challenge import Challenge
 from .check_changes import CheckChanges
@@ -46,7 +46,7 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("repeats", Repeats),
     ("edit_guards", EditGuards),
     ("check_changes", CheckChanges),
-    ("check_changes", BrokenImports),
+    ("check_changes", BrokenReferences),
     ("challenge", Challenge),
     ("challenge", MadeUp),
     ("reminder", Reminder),

@@ -30,18 +30,6 @@ def part_left_behind(run: RunState) -> str | None:
 
 
 def lines_left_behind(run: RunState) -> list[str]:
-    return [*_with_an_old_path(run), *_with_an_old_number(run)][:_MOST_LINES]
-
-
-def _with_an_old_path(run: RunState) -> list[str]:
-    """Only in files that the task names, since it may not want other files changed."""
-    gone = [re.compile(rf"(?<![\w/.-]){re.escape(c.moved_from)}\b") for c in run.changes if c.moved_from]
-    named = (excerpt for excerpt in run.findings.passages if excerpt.path in run.findings.named)
-    lines = ((excerpt.path, excerpt.text.lines[index]) for excerpt in named for index in excerpt.indexes)
-    return [f"{path}: {line.strip()[:120]}" for path, line in lines if any(old.search(line) for old in gone)]
-
-
-def _with_an_old_number(run: RunState) -> list[str]:
     """Shown lines with a number that the run has replaced elsewhere by one of the task's.
 
     A plain number may be there by chance, so its line must also share a word with the task.
@@ -59,4 +47,4 @@ def _with_an_old_number(run: RunState) -> list[str]:
             place = words_in("\n".join(text.lines[at] for at in (*text.headings(index), index)))
             if old and (any(n.count(".") > 1 for n in old) or any(not w.isdigit() for w in asked.intersection(place))):
                 left.append(f"{text.path}: {text.lines[index].strip()[:120]}")
-    return left
+    return left[:_MOST_LINES]

@@ -1,6 +1,7 @@
-"""A move breaks the imports of the moved file. The runtime can tell which, and what each must become."""
+"""A move breaks the lines that refer to the moved file. The runtime can tell which, and what each must become."""
 
 import posixpath
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,17 +22,17 @@ class Mend(NamedTuple):
     new: str | None
 
 
-class BrokenImports(Hook):
+class BrokenReferences(Hook):
     _mends: tuple[Mend, ...] = ()
 
     def observe(self, act: Act) -> str | None:
         if not act.result.changes:
             return None
-        self._mends = tuple(_mends(self.run))
+        self._mends = (*_imports(self.run), *_paths(self.run))
         if not self._mends:
             return None
         path, old, new = self._mends[0]
-        return f"The move broke an import in {path}. " + (f"It must become: {new}" if new else f"Mend it: {old}")
+        return f"The move broke a reference in {path}. " + (f"It must become: {new}" if new else f"Mend it: {old}")
 
     def narrow(self, menu: Menu) -> None:
         """The model may still end the run, since the task may forbid the edit."""
@@ -46,10 +47,22 @@ class BrokenImports(Hook):
         if paths and self.run.changes and ending.check != "passed":
             ending.change_missing = True
             more = f" and {len(paths) - _MOST_TOLD} more" * (len(paths) > _MOST_TOLD)
-            ending.warnings.append(f"The move left a broken import in {', '.join(paths[:_MOST_TOLD])}{more}.")
+            ending.warnings.append(f"The move left a broken reference in {', '.join(paths[:_MOST_TOLD])}{more}.")
 
 
-def _mends(run: RunState) -> Iterator[Mend]:
+def _paths(run: RunState) -> Iterator[Mend]:
+    """Only in files that the task names, since it may not want other files changed."""
+    moved = {c.moved_from: c.path for c in run.changes if c.moved_from and not run.files.exists(c.moved_from)}
+    named = (path for path in run.findings.named if path not in moved.values() and role_of(path) != "history")
+    for text in filter(None, map(run.files.text, named if moved else ())):
+        for old, new in moved.items():
+            written = re.compile(rf"(?<![\w/.-]){re.escape(old)}(?![\w/-]|\.\w)")
+            for line in map(str.strip, text.lines):
+                if len(line) <= _LONGEST_LINE and written.search(line) and new not in written.sub("", line):
+                    yield Mend(text.path, line, new.join(written.split(line)))
+
+
+def _imports(run: RunState) -> Iterator[Mend]:
     """Imports that led to a file before the run's moves, and lead to none now."""
     origins: dict[str, str] = {}
     for change in run.changes:
