@@ -57,10 +57,10 @@ def test_the_reference_is_solved_and_doing_nothing_is_not(task, tmp_path):
         pytest.fail(f"Not so: {untrue}", pytrace=False)
 
 
-def test_a_third_is_held_out_by_project():
+def test_a_quarter_is_held_out_by_project():
     dev, held_out = load_suite("dev", "real"), load_suite("held-out", "real")
     assert len(TASKS) == len(dev) + len(held_out)
-    assert 0.3 < len(held_out) / len(TASKS) < 0.4
+    assert 0.25 < len(held_out) / len(TASKS) < 0.3
     assert {task.held_out for task in dev} == {False}
     assert {task.held_out for task in held_out} == {True}
     shared = {task.project.release for task in dev} & {task.project.release for task in held_out}
