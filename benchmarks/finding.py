@@ -26,7 +26,7 @@ BUDGET = 600
 
 def cases(split, scratch, encoder):
     """Each as its finder, prompt and deciding (path, text) pairs."""
-    tasks = load_suite(split, "real")
+    tasks = load_suite("all", "real")
     for file in sorted((Path(__file__).with_name("finding") / split.replace("-", "_")).glob("*.jsonl")):
         own = [task for task in tasks if task.id.startswith(file.stem)]
         workspace.build(own[0].project, root := scratch / file.stem)

@@ -2,16 +2,10 @@
 
 import pytest
 from support.gbnf import allows
-from support.scripted import GRAMMAR, Scripted, action, final, of_type, plant
-
-from edge_agent import ReActAgent, Tools
+from support.guided import play
+from support.scripted import action, final, of_type
 
 FINISHED = final("Finished.")
-
-
-def play(root, files, task, *replies):
-    brain = Scripted(*replies, capabilities=GRAMMAR)
-    return list(ReActAgent(brain, Tools(plant(root, files), kit="full")).stream(task)), brain.requests
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
@@ -60,6 +54,7 @@ def test_a_named_file_with_the_old_path_is_offered_its_edit_and_no_move(tmp_path
     move = action("move_file", path="run.py", to="bin/run.py")
     events, requests = play(tmp_path, files, "Move run.py to bin/, and mend MANIFEST.in", move, FINISHED)
     assert allows(requests[1], action("edit_file", path="MANIFEST.in", old="include run.py", new="include bin/run.py"))
+    assert "MANIFEST.in. It must become: include bin/run.py" in requests[1].messages[-1]["content"]
     assert events[-1].warnings == ["The move left a broken reference in MANIFEST.in."]
     assert not allows(requests[1], action("move_file", path="MANIFEST.in", to="MANIFEST.new"))
 
@@ -71,6 +66,14 @@ def test_a_named_file_with_the_old_path_is_offered_its_edit_and_no_move(tmp_path
 def test_a_deletion_that_was_not_asked_for_is_refused_once(tmp_path, task, times, is_kept):
     play(tmp_path, {"app.py": "port = 80\n"}, task, *[action("delete_file", path="app.py")] * times, *[FINISHED] * 2)
     assert (tmp_path / "app.py").exists() == is_kept
+
+
+def test_a_refused_comment_does_not_let_a_deletion_through(tmp_path):
+    comment = action("edit_file", path="app.py", old="port = 80", new="# now 81\nport = 80")
+    replies = comment, action("delete_file", path="app.py"), FINISHED
+    events, requests = play(tmp_path, {"app.py": "port = 80\n"}, "Set the port to 81", *replies)
+    assert "only comments" in of_type(events, "observation")[0].text and not allows(requests[1], replies[1])
+    assert (tmp_path / "app.py").exists()
 
 
 def test_a_model_whose_step_failed_is_not_offered_a_deletion(tmp_path):

@@ -1,9 +1,9 @@
 """What a question is shown, and what becomes of an answer that the model made up."""
 
 import pytest
-from support.scripted import GRAMMAR, Scripted, action, final, of_type, plant
+from support.guided import play
+from support.scripted import action, final, of_type
 
-from edge_agent import ReActAgent, Tools
 from edge_agent.common.token_count import estimate
 from edge_agent.guidance.repeats import is_looping
 from edge_agent.guidance.support import stands_with
@@ -15,12 +15,6 @@ SHOP = {
     "data/c.csv": "kiln,peak\n" + "".join(f"k{n},{1000 + n}\n" for n in range(60)),
 }
 NOTES = {f"notes/n{n}.md": f"The kiln of shed s{n}x is swept by the potter on duty.\n" * 12 for n in range(40)}
-
-
-def play(root, files, task, *replies, **options):
-    brain = Scripted(*replies, capabilities=GRAMMAR)
-    events = list(ReActAgent(brain, Tools(plant(root, files), kit="full")).stream(task, **options))
-    return events, brain.requests
 
 
 def described(events):

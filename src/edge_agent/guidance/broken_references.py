@@ -23,12 +23,19 @@ class Mend(NamedTuple):
 
 
 class BrokenReferences(Hook):
+    _imports: tuple[Mend, ...] = ()
     _mends: tuple[Mend, ...] = ()
 
     def observe(self, act: Act) -> str | None:
         if not act.result.changes:
             return None
-        self._mends = (*_imports(self.run), *_paths(self.run))
+        changes = act.result.changes
+        is_edit = not any(change.moved_from or change.created or change.deleted for change in changes)
+        # An edit leaves the other files' imports as they were, so the tree need not be read again.
+        edited = {change.path for change in changes} if is_edit else None
+        kept = [mend for mend in self._imports if edited is not None and mend.path not in edited]
+        self._imports = (*_imports(self.run, edited), *kept)
+        self._mends = (*self._imports, *_paths(self.run))
         if not self._mends:
             return None
         path, old, new = self._mends[0]
@@ -62,7 +69,7 @@ def _paths(run: RunState) -> Iterator[Mend]:
                     yield Mend(text.path, line, new.join(written.split(line)))
 
 
-def _imports(run: RunState) -> Iterator[Mend]:
+def _imports(run: RunState, only_in: set[str] | None) -> Iterator[Mend]:
     """Imports that led to a file before the run's moves, and lead to none now."""
     origins: dict[str, str] = {}
     for change in run.changes:
@@ -73,7 +80,7 @@ def _imports(run: RunState) -> Iterator[Mend]:
     paths = dict.fromkeys(run.files.paths())
     now_at = {origins.get(path, path): path for path in paths}
     names = {posixpath.splitext(part)[0].encode() for origin in origins.values() for part in origin.split("/")[-2:]}
-    for path in paths:
+    for path in paths if only_in is None else sorted(only_in):
         if not is_code(path) or role_of(path) == "generated":
             continue
         text = (path in origins or any(map(run.files.start(path).__contains__, names))) and run.files.text(path)

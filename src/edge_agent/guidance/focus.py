@@ -28,7 +28,7 @@ _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
 
 
 class Focus(Hook):
-    _held_back = False
+    _refused: frozenset[str] = frozenset()  # the kinds of write that were refused once
 
     def open(self, opening: Opening) -> Iterator[Look]:
         guess = self.run.guess
@@ -58,9 +58,9 @@ class Focus(Hook):
         elif len(run.acts) == run.replies == 1 and NO_ROW in run.acts[0].result.text and _QUERY in menu.calls:
             _keep(menu, {_QUERY})  # the condition was most likely wrong, and a model makes up a number
             menu.answer_start = FOUND_NOTHING
-        elif guess.is_sure and not guess.wants_change and is_flailing and not self._held_back:
+        elif guess.is_sure and not guess.wants_change and is_flailing and "any" not in self._refused:
             _keep(menu, menu.calls.keys() - self._writers)  # by now it would try any tool
-        elif is_flailing and self._wants_no_deletion and not self._held_back:
+        elif is_flailing and self._wants_no_deletion and "deletion" not in self._refused:
             menu.calls.pop(_TOOLS["delete"], None)  # likewise
 
     def _for_a_question(self, menu: Menu) -> None:
@@ -134,11 +134,11 @@ class Focus(Hook):
 
     def vet(self, call: ToolCall, write: Write) -> None:
         """Only once: a model that insists may know better than the guess."""
-        guess, doubt = self.run.guess, None
+        guess = self.run.guess
         if guess.is_sure and not guess.wants_change:
-            doubt = "the task reads as a question, so nothing was changed. Answer it."
+            self._refuse_once("any", "the task reads as a question, so nothing was changed. Answer it.")
         elif write.after is None and self._wants_no_deletion and write.path not in self.run.changed:
-            doubt = f"the task does not seem to ask for a deletion, so {write.path} was kept."
+            self._refuse_once("deletion", f"the task does not seem to ask for a deletion, so {write.path} was kept.")
         elif (
             (guess.odds["fix"] > 0.5 or (guess.odds["set"] > 0.5 and _only_adds_lines(write)))
             and "docs" not in roles_asked_for(self.run.task)
@@ -147,9 +147,11 @@ class Focus(Hook):
             and write.after
             and _same_code(write.path, write.before, write.after)
         ):
-            doubt = "that changes only comments, so it has no effect. Change the code."
-        if doubt and not self._held_back:
-            self._held_back = True
+            self._refuse_once("comment", "that changes only comments, so it has no effect. Change the code.")
+
+    def _refuse_once(self, kind: str, doubt: str) -> None:
+        if kind not in self._refused:
+            self._refused |= {kind}
             raise ToolError(doubt)
 
 
