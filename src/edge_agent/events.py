@@ -174,10 +174,12 @@ class Final:
     sources: list[Source] = field(default_factory=list)
     unsupported: bool = False  # nothing that was read bears the answer out
     check: Verdict | None = None  # None: no change was checked
+    unconfirmed: bool = False  # a fix whose place was guessed, and which no test bears out
 
     @property
     def done(self) -> bool:
-        return not (self.exhausted or self.change_missing or self.unsupported or self.check == "failed")
+        is_doubtful = self.unsupported or self.unconfirmed
+        return not (self.exhausted or self.change_missing or is_doubtful or self.check == "failed")
 
 
 @dataclass(frozen=True, kw_only=True)

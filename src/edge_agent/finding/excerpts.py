@@ -145,7 +145,8 @@ class _Page:
             for name, index in passage.keys.items() if role_of(passage.text.path) in ("source", "settings") else ():
                 line = passage.text.lines[index]
                 is_constant = name.isupper() or name != name.lower()  # a plain word may be any variable
-                if name in self._names and is_constant and _LITERAL.search(line):
+                is_a_namesake = self._query.wants_change and not name.isupper() and passage.text not in self.excerpts
+                if name in self._names and is_constant and not is_a_namesake and _LITERAL.search(line):
                     found.setdefault(name, (passage.text, index))
         for text, index in list(found.values())[:_MOST_CONSTANTS]:
             self.add(text, [index])

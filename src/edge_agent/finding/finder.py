@@ -16,6 +16,7 @@ from .words import NAME, telling_words
 _MOST_FILES = 60  # that are cut into passages for one search
 _MOST_CHARS = 12_000_000  # likewise
 _MOST_PASSAGES = 6000
+_MOST_SUSPECT_FILES = 20
 _QUERY_CHARS = 4000
 _MINOR_ROLES = {"generated": 0.3, "tests": 0.6, "examples": 0.7, "history": 0.8}
 
@@ -71,7 +72,9 @@ class Finder:
             paths = sorted(paths, key=lambda path: -_MINOR_ROLES.get(role_of(path), 1))
         paths = [path for path in paths if not query.only_source or role_of(path) == "source"]
         passages, chars = [passage for text in also for passage in text.passages(words)], 0
-        for path in dict.fromkeys([*query.named, *(path for path, _ in query.frames), *query.near, *paths]):
+        suspect = dict.fromkeys(path for path, _ in sorted(query.suspects, key=lambda line: -query.suspects[line]))
+        pointed = [*query.named, *(path for path, _ in query.frames), *query.near, *list(suspect)[:_MOST_SUSPECT_FILES]]
+        for path in dict.fromkeys([*pointed, *paths]):
             if chars < _MOST_CHARS and len(passages) < _MOST_PASSAGES and (text := self.files.text(path)):
                 chars += sum(map(len, text.lines))
                 passages += text.passages(words)

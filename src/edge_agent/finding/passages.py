@@ -15,6 +15,7 @@ _PARAGRAPH_CHARS, _LONGEST_PARAGRAPH_CHARS = 160, 600
 _LARGE_CHARS = 300_000
 _HITS_A_WORD = 100
 _TABLES, _LOGS, _PROSE = (".csv", ".tsv"), (".log", ".jsonl", ".ndjson"), (".md", ".rst", ".txt", ".docx", ".pdf")
+_PROSE_NAMES = ("readme", "changelog", "changes", "history", "news")
 _KEY = re.compile(
     r"""\s*(?:(?:export|const|let|var|static|pub|final|#define) +|(?:self|this)\.)*["']?([\w$.-]+)["']? *[:=]"""
 )
@@ -43,7 +44,7 @@ class Text:
 
     @property
     def is_prose(self) -> bool:
-        return self.path.lower().endswith(_PROSE)
+        return self.path.lower().endswith(_PROSE) or self.path.rpartition("/")[2].lower() in _PROSE_NAMES
 
     def function_at(self, index: int) -> Definition | None:
         return next((d for d in reversed(self.outline.definitions) if d.is_function and index in d.lines), None)

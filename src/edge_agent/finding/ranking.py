@@ -4,7 +4,7 @@ import math
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -38,6 +38,7 @@ WEIGHTS: dict[str, tuple[float, float]] = {
     "settings": (2.3, 2.1),
     "size": (2.4, 1.5),
     "source": (2.1, 2.2),
+    "suspect": (10.0, 10.0),
     "tests": (-2.4, -2.7),
     "used_by_best": (0.5, 0.8),
     "very_name": (2.0, 2.5),
@@ -59,6 +60,7 @@ class Query:
     named: Sequence[str] = ()  # files
     frames: Sequence[tuple[str, int]] = ()  # lines that were pointed at, the likeliest first
     near: Sequence[str] = ()  # files that a failing test imports
+    suspects: Mapping[tuple[str, int], float] = field(default_factory=dict)  # lines that it ran, each from 0 to 1
     only_source: bool = False
     about_rows: bool = False
     rarity: dict[str, float] = field(default_factory=dict)  # of each of its words, among the passages
@@ -73,6 +75,11 @@ def rank_lines(text: str, lines: Sequence[str], encoder: Encoder | None) -> list
     listing = Text("listing.txt", [as_prose(line) for line in lines])
     passages = [Passage(listing, range(index, index + 1)) for index in range(len(lines))]
     return [(score, passage.lines.start) for score, passage in rank(Query(text), passages, encoder)]
+
+
+def names_in(text: str) -> set[str]:
+    """The words that are written as code is."""
+    return set(_LOOKS_LIKE_CODE.findall(text))
 
 
 def is_flat(ranked: Ranked, query: Query) -> bool:
@@ -100,12 +107,12 @@ def signs_of(query: Query, passages: Sequence[Passage], encoder: Encoder | None)
     best_in_file: dict[str, float] = {}
     for passage, match in zip(passages, matches, strict=True):
         best_in_file[passage.text.path] = max(match, best_in_file.get(passage.text.path, 0))
-    names, code_names = set(NAME.findall(query.text)), set(_LOOKS_LIKE_CODE.findall(query.text))
+    names, code_names = set(NAME.findall(query.text)), names_in(query.text)
     quotations, asked = [q.lower() for q in _QUOTATION.findall(query.text)[:10]], roles_asked_for(query.text)
     asked |= {"data"} if query.about_rows else set()
     pairs = {pair for pair in pairwise(words_in(query.text)) if wanted.keys() >= set(pair)}
     used = _names_in_the_best(passages, [match + 2 * meaning for match, meaning in zip(matches, meanings, strict=True)])
-    rarest = max(rarity.values(), default=1)
+    rarest, most_suspect = max(rarity.values(), default=1), max(query.suspects.values(), default=1)
 
     def share_of(name: str) -> float:
         """How fully the query spells the name out, and how telling its words are."""
@@ -131,6 +138,7 @@ def signs_of(query: Query, passages: Sequence[Passage], encoder: Encoder | None)
             "file_words": best_in_file[path],
             "named": path in query.named or path in query.near,
             "frame": 0 if frame is None else 1 / (1 + frame / 3),
+            "suspect": max(query.suspects.get((path, index), 0) for index in passage.lines) / most_suspect,
             "size": min(math.log1p(len(passage.content)) / 8, 1),
             "phrase": min(len(pairs & passage.pairs), 3) / 3,
             "used_by_best": max(used.get(name, 0) for name in (*passage.keys, defined.name if defined else "")),
@@ -158,7 +166,7 @@ def _names_in_the_best(passages: Sequence[Passage], scores: list[float]) -> dict
             *passage.keys,
             *(d.name for d in passage.text.outline.definitions if d.signature in passage.words_by_line),
         }
-        used |= dict.fromkeys(set(_LOOKS_LIKE_CODE.findall(passage.content)) - own, 1 / (1 + place / 2))
+        used |= dict.fromkeys(names_in(passage.content) - own, 1 / (1 + place / 2))
     return used
 
 

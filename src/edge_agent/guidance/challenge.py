@@ -4,13 +4,16 @@ import re
 from collections.abc import Sequence
 
 from ..events import Change
+from ..finding.words import is_english, words_in
 from ..protocols.base import ToolCall
+from ..protocols.text import FINAL
 from .check_changes import is_change_missing
 from .example import FINISHED
+from .findings import FEW_PASSAGES
 from .focus import FOUND_NOTHING, GIVING_UP
 from .hook import Ending, Hook, Menu
 from .own_tools import fitting_tools
-from .support import misspelt, sources_of, stands_with, unseen_values
+from .support import is_mostly_unseen, misspelt, sources_of, stands_with, unseen_values
 
 _SHORT_CHARS = 300  # an explanation may bring an example of its own
 _CHECKED = {
@@ -31,19 +34,31 @@ class Challenge(Hook):
             menu.calls, menu.blocks = {}, {}
         if self.run.replies == self._doubted_reply:
             menu.answer_start, menu.blocks = FOUND_NOTHING, {}
+            if self._searched_reply >= 0:
+                menu.calls = {}  # it would make the same search again
             query = ["query"] * bool(self.run.findings.tables)
             if searches := menu.calls.keys() & {"find", *query, *(spec.name for spec in self.run.own_tools)}:
                 menu.calls = {name: menu.calls[name] for name in menu.calls if name in searches}  # it invents paths
 
+    def is_runaway(self, text: str) -> bool:
+        """An answer that will become a search need not be written to its end."""
+        return text.startswith(FINAL) and self._may_search(replies=0) and self._is_loose(text.removeprefix(FINAL))
+
+    def _may_search(self, *, replies: int) -> bool:
+        run, findings = self.run, self.run.findings
+        if run.acts or run.replies > replies or run.answer_type or run.own_tools or not run.constraint:
+            return False
+        if findings.tables or not findings.passages or findings.withheld or run.job.material or run.steps_left < 0:
+            return False
+        return any(spec.name == "find" for spec in run.specs)
+
     def search_for(self, answer: str) -> list[ToolCall] | None:
         """A made-up answer is still in the words of the files, so it makes a better search than the model would."""
         run = self.run
-        if run.acts or run.replies > 1 or run.answer_type or run.own_tools or not run.constraint:
-            return None
-        if run.findings.tables or not run.findings.passages or run.findings.withheld or run.job.material:
+        if not self._may_search(replies=1):
             return None
         unseen = self._unseen_in(answer)
-        if not unseen or misspelt(unseen[0], self._evidence) or "find" not in (spec.name for spec in run.specs):
+        if not (self._is_loose(answer) or (unseen and not misspelt(unseen[0], self._evidence))):
             return None
         self._searched_reply, run.findings.fell_short = run.replies, True
         self._guessed = [value for value in unseen if value[0].isdigit()]
@@ -65,6 +80,8 @@ class Challenge(Hook):
             elif self._could_look_it_up:
                 doubt = "That is not in what you were shown. Look it up with a tool."  # told the value, it repeats it
                 self._doubted_reply = run.replies
+        elif run.constraint and self._rests_on_an_absent_word(answer):
+            doubt, self._doubted_reply = "That is not in what you were shown.", run.replies
         self._challenged = doubt is not None
         return doubt
 
@@ -74,7 +91,8 @@ class Challenge(Hook):
             refused = any(act.result.failed and run.changes_files(act.call) for act in run.acts)
             own = f"{' '.join(dict.fromkeys(map(_told, run.changes)))} {_CHECKED[ending.check]}"
             own = f"Not done. {own}" if ending.change_missing or ending.check == "failed" else own
-            is_idle = said == FINISHED or refused or own.startswith("Not done")
+            own = f"Not confirmed. {own}" if ending.unconfirmed else own
+            is_idle = said == FINISHED or refused or own.startswith("Not ")
             ending.answer = own if is_idle else f"{own}\nThe model said: {said}"
         elif ending.check == "failed" and (run.tries or run.did_latest_change_fail):
             ending.answer = "No file was changed: no try passed the check."
@@ -97,6 +115,22 @@ class Challenge(Hook):
         elif groundless or len(unseen) > len(ending.answer) // _SHORT_CHARS or any(v in opening for v in unseen):
             ending.unsupported, ending.sources = True, []
             ending.answer = f"Nothing that was read supports this answer. The model said: {ending.answer}"
+        elif self._is_loose(ending.answer):
+            ending.unsupported = True
+            ending.answer = f"Much of this answer is in nothing that was read. The model said: {ending.answer}"
+
+    def _is_loose(self, answer: str) -> bool:
+        """Only where passages are all that there is to go on, and the answer need not translate them."""
+        run, findings = self.run, self.run.findings
+        has_more = run.job.material or run.job.context or run.job.history or run.own_tools or findings.tables
+        if has_more or not (self._is_an_answer and findings.rivals > FEW_PASSAGES and is_english(run.task)):
+            return False
+        is_a_denial = answer.lstrip().startswith((FOUND_NOTHING, GIVING_UP))
+        return run.guess.kind != "tour" and not is_a_denial and is_mostly_unseen(answer, self._evidence)
+
+    def _rests_on_an_absent_word(self, answer: str) -> bool:
+        """Asked about a thing that is not there, a model describes the nearest one under that name."""
+        return self._is_loose(answer) and not self.run.findings.absent_words.isdisjoint(words_in(answer))
 
     def _unseen_in(self, answer: str) -> list[str]:
         return self._unsupported_in(answer) if self._is_an_answer and len(answer) < _SHORT_CHARS else []

@@ -1,18 +1,20 @@
 """Was the wanted change made? Only the runtime's records can tell."""
 
-import re
 from contextlib import suppress
 
 from ..errors import ToolError
-from ..finding.syntax import undefined_names
+from ..events import Change
+from ..finding.ranking import names_in
+from ..finding.syntax import is_code, undefined_names
 from ..tools.reading import decode
+from .asked import lacking_names, lacking_values
+from .findings import FEW_PASSAGES, first_line_of
 from .hook import Ending, Hook
-from .left_behind import lines_left_behind, part_left_behind
+from .left_behind import files_left_behind, lines_left_behind, part_left_behind
 from .own_tools import fitting_tools
 from .state import Act, RunState
 
 _LIKELY = 0.7
-_VALUE = re.compile(r"""(?<![\w.])(?<!line )\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)["“]([^"“”\n]{2,80})["”]""")
 
 
 class CheckChanges(Hook):
@@ -21,10 +23,12 @@ class CheckChanges(Hook):
             return f"Now {', '.join(names)} is used but not defined. Mend that."
         if not (act.result.changes and self.run.on.challenge):
             return None
-        if lacking := _lacking_values(self.run):
+        if lacking := lacking_values(self.run) or lacking_names(self.run):
             return f"The task also mentions {', '.join(lacking)}. Is a change left to make?"
         if lines := lines_left_behind(self.run):
             return "These lines still have the old value:\n" + "\n".join(lines) + "\nChange those that the task means."
+        if files := files_left_behind(self.run):
+            return f"That folder still holds {', '.join(files)}. If the task means the whole folder, delete those too."
         if part := part_left_behind(self.run):
             return f"The task also says: {part}\nDo that too, if it is not yet done."
         return None
@@ -38,12 +42,20 @@ class CheckChanges(Hook):
             missing = ["The edits undid each other, so the files are as they were."]
         else:
             missing = [f"The requested change to {path} was not made." for path in _failed_files(run)]
-            if run.changed and run.on.challenge and (lacking := _lacking_values(run)):
+            if run.changed and run.on.challenge and (lacking := lacking_values(run) or lacking_names(run)):
                 missing.append(f"The task mentions {', '.join(lacking)}, which no change holds. A part may be missing.")
+            if run.on.challenge and (files := files_left_behind(run)):
+                missing.append(f"If the whole folder was meant, it still holds {', '.join(files)}.")
             if names := _undefined(run):
                 missing.append(f"The change uses {', '.join(names)}, which nothing defines.")
         ending.change_missing = bool(missing)
         ending.warnings += missing
+        ending.unconfirmed = not missing and run.on.challenge and _is_a_guess(run, ending)
+        if ending.unconfirmed:
+            ending.warnings.append(
+                "This fix is a guess: the task does not say where the fault is, and no test shows that it is gone. "
+                "Read the change, or give a failing test with --check."
+            )
 
 
 def is_change_missing(run: RunState) -> bool:
@@ -57,6 +69,31 @@ def is_change_missing(run: RunState) -> bool:
     if run.guess.wants_change:
         return bool(tried or run.guess.is_sure or (run.on.challenge and run.guess.confidence > _LIKELY))
     return bool(tried) and not run.guess.is_sure
+
+
+def _is_a_guess(run: RunState, ending: Ending) -> bool:
+    """A fix at a place that only the search chose, among many. Unless a test confirms it, it is seldom right."""
+    is_confirmed = run.failure is not None and ending.check in ("passed", "no_worse")
+    if (
+        ending.check == "failed"
+        or run.guess.kind != "fix"
+        or run.findings.rivals <= FEW_PASSAGES
+        or is_confirmed
+        or run.job.history
+    ):
+        return False
+    code = [change for change in run.changes if is_code(change.path)]
+    return bool(code) and not any(_is_pointed_at(run, change) for change in code)
+
+
+def _is_pointed_at(run: RunState, change: Change) -> bool:
+    """By the name of its file or function, or by a traceback."""
+    text = run.files.text(change.path)
+    if not (function := text.function_at(first_line_of(change)) if text else None):
+        return change.path in run.findings.named
+    path, line = run.findings.raised_at or ("", 0)
+    has_raised = path == change.path and line in function.lines
+    return has_raised or change.path in run.findings.named or function.name in names_in(run.task)
 
 
 def _failed_files(run: RunState) -> list[str]:
@@ -95,12 +132,3 @@ def _ends(run: RunState) -> dict[str, tuple[bytes | None, bytes | None]]:
 
 def _names(path: str, content: bytes | None) -> set[str]:
     return undefined_names(path, decode(content or b""))
-
-
-def _lacking_values(run: RunState) -> list[str]:
-    """Numbers and quotations of a task that sets values. In a bug report they are examples, and a user may overrule."""
-    if run.guess.kind != "set" or run.guess.may_be("fix") or run.was_declined or run.job.history:
-        return []
-    made = "\n".join(f"{c.path}\n{re.sub('(?m)^@@.*', '', c.diff)}" for c in run.changes).lower()
-    values = (match[1] or match[0] for match in _VALUE.finditer(run.task[:2000]))
-    return [value for value in dict.fromkeys(values) if value.lower() not in made][:3]

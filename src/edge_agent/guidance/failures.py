@@ -1,8 +1,11 @@
 """What a failed check's output says: which tests failed, the lines that matter, and where to look."""
 
+import math
 import os
 import re
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from ..common.token_count import clip
@@ -11,6 +14,7 @@ from ..finding.ranking import Query
 from ..finding.roles import role_of
 from ..finding.syntax import is_code
 from ..finding.words import NAME
+from ..tools.tracing import Line
 
 # How the common runners name a failed test: pytest, unittest, TAP, node and jest, go, cargo.
 _FAILED_TEST = re.compile(
@@ -32,6 +36,7 @@ _TEST_LINES = 14
 class Failure:
     output: str
     limit: str = ""  # the one at which it was stopped
+    ran: Mapping[str, Set[Line]] = field(default_factory=dict)  # the lines that each test ran, where that is known
 
     @cached_property
     def tests(self) -> frozenset[str]:
@@ -48,8 +53,18 @@ class Failure:
         names = [f"Failed: {', '.join(short[:3])}"] if short else []
         return clip("\n".join(dict.fromkeys([*names, *told])), _SUMMARY_TOKENS) or "It printed nothing."
 
+    @cached_property
+    def suspicion(self) -> dict[Line, float]:
+        """Up to 1 for a line that the failing tests run and the others do not: Ochiai's measure."""
+        failed = self.ran.keys() & {*self.tests, *(test.partition(" ")[0] for test in self.tests)}
+        if not failed:
+            return dict.fromkeys((line for lines in self.ran.values() for line in lines), 1.0)
+        in_failed = Counter(line for test in failed for line in self.ran[test])
+        in_any = Counter(line for test, lines in self.ran.items() if test for line in lines)
+        return {line: count / math.sqrt(len(failed) * in_any[line]) for line, count in in_failed.items()}
+
     def steer(self, query: Query, finder: Finder) -> Query:
-        """From the failing test to the code under test: by the frames, the names in the test, and its imports."""
+        """From the failing test to the code under test: by the frames, the lines that it ran, its names and imports."""
         frames = list(finder.query(self.output[:2000] + "\n" + self.output[-2000:]).frames)
         in_tests = [frame for frame in frames if role_of(frame[0]) == "tests"]
         tests = [path for path in (*query.named, *finder.paths) if role_of(path) == "tests" and is_code(path)]
@@ -57,7 +72,9 @@ class Failure:
         for path, line in in_tests[:2] or [(path, -1) for path in tests[:2]]:  # a check that hung names no line
             if text := finder.files.text(path):
                 function = text.function_at(line)
-                words += text.lines[max(function.lines.start if function else 0, line - _TEST_LINES) : line + 1]
+                start = max(function.lines.start if function else 0, line - _TEST_LINES)
+                named = (i for i, x in enumerate(text.lines[: line + 1]) if any(test in x for test in self.tests))
+                words += text.lines[max(start, *named, 0) : line + 1]
                 imports = (x for x in text.lines[:60] if re.search(r"\b(?:import|require|use)\b", x))
                 imported |= set(NAME.findall("\n".join(imports)))
         sources = [path for path in finder.paths if role_of(path) == "source"]
@@ -68,4 +85,5 @@ class Failure:
             frames=[frame for frame in (*query.frames, *frames) if role_of(frame[0]) != "tests"],
             near=[path for path in sources if os.path.splitext(os.path.basename(path))[0] in imported],
             only_source=bool(tests and sources),
+            suspects={line: odds for line, odds in self.suspicion.items() if role_of(line[0]) == "source"},
         )

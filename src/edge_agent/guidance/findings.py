@@ -9,6 +9,7 @@ from ..events import Change, Look
 from ..finding.excerpts import Excerpt
 from .readable import Readable
 
+FEW_PASSAGES = 40  # among so few, the right one is nearly always shown
 _MOST_LINES_ALIGNED = 20_000
 
 
@@ -21,6 +22,8 @@ class Findings:
     raised_at: tuple[str, int] | None = None  # the innermost line of a traceback
     needs_search: bool = False  # the task is in other words than the files, so the model searches first
     fell_short: bool = False  # the model made up an answer, so a search shows other passages
+    absent_words: set[str] = field(default_factory=set)  # of the task, which no searched file holds
+    rivals: int = 0  # how many passages the shown ones were chosen from
     tables: list[str] = field(default_factory=list)  # whose columns were shown
     withheld: dict[str, str] = field(default_factory=dict)  # files that the task names and may not be read, and why
 

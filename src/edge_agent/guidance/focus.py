@@ -13,6 +13,7 @@ from ..protocols.base import ToolCall
 from ..tools.reading import decode
 from ..tools.tables.answers import NO_ROW
 from ..tools.writing import Write
+from .asked import new_files
 from .hook import Hook, Menu, Opening
 from .own_tools import fitting_tools, is_for_own_tools
 from .redraft import ADD, CREATE, EDIT, REWRITE
@@ -22,7 +23,7 @@ GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
 # What each kind of task starts with: a tool, or else forms of `redraft`.
 _TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file"}
 _FORMS = {"set": (EDIT, ADD), "fix": (EDIT, REWRITE), "add": (ADD,), "create": (CREATE,)}
-_UNLIKELY = 0.1  # odds that the task wants a file deleted
+_UNLIKELY = 0.1  # odds of a kind of task
 _MOST_PATHS = 200  # that a grammar lists
 _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
 
@@ -62,6 +63,11 @@ class Focus(Hook):
             _keep(menu, menu.calls.keys() - self._writers)  # by now it would try any tool
         elif is_flailing and self._wants_no_deletion and "deletion" not in self._refused:
             menu.calls.pop(_TOOLS["delete"], None)  # likewise
+        if is_flailing and guess.is_sure and guess.wants_change:
+            if guess.odds["rename"] < _UNLIKELY:
+                menu.calls.pop(_TOOLS["rename"], None)  # of all wrong moves, it changes the most
+            if not any(excerpt.text.is_rows for excerpt in run.findings.passages) and run.findings.passages:
+                menu.calls.pop(_QUERY, None)
 
     def _for_a_question(self, menu: Menu) -> None:
         findings = self.run.findings
@@ -81,10 +87,12 @@ class Focus(Hook):
         menu.answer_start = GIVING_UP
         tools = {tool for kind, tool in _TOOLS.items() if run.guess.may_be(kind)}
         if not run.guess.may_be("rename", share=0.3):
-            tools.discard(_TOOLS["rename"])  # of all wrong moves, it changes the most
+            tools.discard(_TOOLS["rename"])
         forms = {form for kind, forms in _FORMS.items() if run.guess.may_be(kind) for form in forms}
         if ADD in forms and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
             forms.add(EDIT)  # outside code, what is added seldom belongs at the end
+        if run.guess.kind == "add" and new_files(run):
+            forms = {CREATE}
         if not (tools <= self._writers and (tools or forms & menu.blocks.keys())):
             return
         # Offered a tool that reads, a small model reads again what it was just shown.
@@ -92,6 +100,8 @@ class Focus(Hook):
         _keep(menu, tools | forms | {spec.name for spec in run.specs if must_read and spec.read_only})
         if (renaming := _TOOLS["rename"]) in menu.calls:
             menu.calls[renaming] = self._with_the_tasks_names(menu.calls[renaming])
+        if (moving := _TOOLS["move"]) in menu.calls:
+            menu.calls[moving] = self._with_the_tasks_folder(menu.calls[moving])
 
     def _after_a_move_or_deletion(self, menu: Menu) -> None:
         """A small model goes on through the whole folder. The next file must match the task as well as the first."""
@@ -103,10 +113,12 @@ class Focus(Hook):
         alike = [p for p in run.findings.paths if p in run.findings.named or shared.issubset(words_in(p))]
         left = [path for path in alike[:_MOST_PATHS] if run.files.exists(path)]
         schema = menu.calls.pop(call.name)
+        if run.guess.odds["rename"] < _UNLIKELY:
+            menu.calls.pop(_TOOLS["rename"], None)
         if left and len(alike) <= _MOST_PATHS:
             schema = {**schema, "properties": {**schema["properties"], "path": {"enum": left}}}
         if left:
-            menu.calls[call.name] = schema
+            menu.calls[call.name] = self._with_the_tasks_folder(schema) if first.moved_from else schema
 
     @property
     def _has_searched_again(self) -> bool:
@@ -121,6 +133,15 @@ class Focus(Hook):
     @property
     def _writers(self) -> set[str]:
         return {spec.name for spec in self.run.specs if spec.changes_only_files}
+
+    def _with_the_tasks_folder(self, schema: Schema) -> Schema:
+        """Where the only new path in the task is a folder. Left free, a model rebuilds the old folders inside it."""
+        paths = set(re.findall(r"[\w.-]*\w[/.][\w./-]*[\w/]|[\w.-]+/", self.run.task[:1000]))
+        new = [path for path in paths if not any(known.startswith(path) for known in self.run.findings.paths)]
+        new = [path for path in new if not any(known.endswith(path) for known in self.run.findings.named)]
+        if len(new) != 1 or not new[0].endswith("/"):
+            return schema
+        return {**schema, "properties": {**schema["properties"], "to": {"enum": new}}}
 
     def _with_the_tasks_names(self, schema: Schema) -> Schema:
         """Left free, a model renames the file that it was shown."""

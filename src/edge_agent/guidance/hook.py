@@ -43,6 +43,7 @@ class Ending:
     changed: list[str]
     change_missing: bool = False
     unsupported: bool = False
+    unconfirmed: bool = False
     check: Verdict | None = None
     sources: list[Source] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)

@@ -1,6 +1,7 @@
 """A task often has several parts, and a value several places. A small model stops after the first."""
 
 import re
+from itertools import islice
 
 from ..finding.roles import role_of
 from ..finding.words import telling_words, words_in
@@ -9,7 +10,7 @@ from .state import RunState
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)*(?![\w]|\.\d)")
 _CLAUSE_END = re.compile(r"(?<=[.?!;])\s+|\n|, (?=(?:and|then) )| and (?=(?:also|then) )")
-_MOST_LINES = 4
+_MOST_LINES, _MOST_FILES = 4, 6
 _MOST_CLAUSES = 6
 _PLAIN_CHANGES = set(CHANGES) - {"fix"}
 
@@ -30,6 +31,11 @@ def part_left_behind(run: RunState) -> str | None:
 
 
 def lines_left_behind(run: RunState) -> list[str]:
+    found = ((excerpt, index) for path, index in places_left_behind(run) if (excerpt := run.findings.of(path)))
+    return [f"{excerpt.path}: {excerpt.text.lines[index].strip()[:120]}" for excerpt, index in found]
+
+
+def places_left_behind(run: RunState) -> list[tuple[str, int]]:
     """Shown lines with a number that the run has replaced elsewhere by one of the task's.
 
     A plain number may be there by chance, so its line must also share a word with the task.
@@ -46,5 +52,17 @@ def lines_left_behind(run: RunState) -> list[str]:
             old = (removed - added) & set(_NUMBER.findall(text.lines[index]))
             place = words_in("\n".join(text.lines[at] for at in (*text.headings(index), index)))
             if old and (any(n.count(".") > 1 for n in old) or any(not w.isdigit() for w in asked.intersection(place))):
-                left.append(f"{text.path}: {text.lines[index].strip()[:120]}")
+                left.append((text.path, index))
     return left[:_MOST_LINES]
+
+
+def files_left_behind(run: RunState) -> list[str]:
+    """The rest of a folder that the task names, once a file of it is deleted that the task does not speak of."""
+    if run.was_declined or not (first := next((change.path for change in run.changes if change.deleted), None)):
+        return []
+    folder, _, name = first.rpartition("/")
+    asked, own = set(words_in(run.task)), set(words_in(folder.rpartition("/")[2]))
+    if not own or 2 * len(own & asked) < len(own) or asked.intersection(words_in(name)) - own:
+        return []
+    left = (path for path in run.findings.paths if path.startswith(f"{folder}/") and run.files.exists(path))
+    return list(islice(left, _MOST_FILES))

@@ -39,9 +39,10 @@ class Looking:
         pointed = bool(query.named or query.frames)
         if not pointed and (findings.withheld or fitting_tools(run)):
             return
+        is_tour = guess.kind == "tour" and guess.is_sure and not pointed
         if run.job.material.strip() and not (pointed or guess.wants_change):
             self._show_parts_of_material(query)
-        elif guess.kind == "tour" and not pointed and (readme := run.files.text(readme_of(findings.paths) or "")):
+        elif is_tour and (readme := run.files.text(readme_of(findings.paths) or "")):
             findings.add([excerpts.start_of(readme, self._budget - self._show_map(self._budget * 3 // 5))])
         elif (guess.kind == "tour" and not pointed) or guess.kind in ("move", "delete"):
             self._show_matches(query, self._budget - self._show_map(self._budget * 3 // 5))
@@ -77,6 +78,7 @@ class Looking:
     def _show_matches(self, query: Query, budget: int) -> None:
         run, findings = self._run, self._findings
         ranked = run.finder.search(query, self._searched)
+        findings.absent_words, findings.rivals = set(telling_words(query.text)) - query.rarity.keys(), len(ranked)
         is_foreign = not is_english(run.task) and 2 * len(query.rarity) < len(telling_words(query.text))
         is_led = query.named or query.frames or findings.surveys
         can_search = run.tools._is_full and run.constraint and not findings.needs_search
@@ -95,7 +97,7 @@ class Looking:
         elif run.guess.is_sure and not (run.guess.wants_change or is_led) and is_flat(ranked, query):
             budget = _widened(budget, run.window)  # not for a change: shown more, a model edits the wrong place
         findings.add(excerpts.choose(ranked, query, budget, list(filter(None, map(run.files.text, query.named)))))
-        if not run.guess.wants_change:
+        if not run.guess.wants_change and is_english(run.task):  # elsewhere, any noun may have a capital
             self._grep_for_a_missing_name(query)
 
     def _grep_for_a_missing_name(self, query: Query) -> None:

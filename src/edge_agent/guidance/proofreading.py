@@ -1,5 +1,6 @@
 """One step of the runtime's own, once a try has failed the check: small repairs of the likeliest functions."""
 
+import math
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -16,8 +17,8 @@ from .redraft import is_usable
 from .repairs import code_lines, repairs
 from .state import RunState
 
-_MOST_LINES, _MOST_LINES_A_FUNCTION = 45, 28  # each takes a small model about two seconds
-_MOST_FUNCTIONS = 6
+_MOST_LINES, _MOST_LINES_A_FUNCTION = 60, 28  # each takes a small model about two seconds
+_MOST_FUNCTIONS = 8
 _MOST_BEHIND = 2.5  # the best function's score; a planted fault was seldom further down
 _REPAIRS_A_FUNCTION = 6
 _SLOWEST_CHECK = 10  # seconds; it runs once for each repair
@@ -42,10 +43,10 @@ class Proofreading:
     def proposals(self, n: int) -> Iterator[Event | ToolCall]:
         """A function is read only once the repairs of the one before have all failed."""
         self._is_done = True
-        for text, function in self._suspects():
+        for text, function, lines in self._suspects():
             place = {"path": text.path, "function": function.name}
             yield Look(action="proofread", input=place, text=f"Proofreading {function.name} in {text.path}.")
-            edits = yield from repairs(text, function, lambda request: self._ask(request, n))
+            edits = yield from repairs(text, function, lines, lambda request: self._ask(request, n))
             for edit in edits[:_REPAIRS_A_FUNCTION]:
                 yield ToolCall("edit_file", {"path": text.path, **edit.as_arguments(text.lines)}, id=new_call_id())
 
@@ -63,16 +64,19 @@ class Proofreading:
             return None if reply.truncated else reply.text
         return None
 
-    def _suspects(self) -> Iterator[tuple[Text, Definition]]:
+    def _suspects(self) -> Iterator[tuple[Text, Definition, list[int]]]:
+        """Where we know the lines that the failing tests ran, no other line is read."""
         run, room = self._run, _MOST_LINES
         query = run.finder.query(run.task, wants_change=True, files=run.named)
-        ranked = run.finder.search(run.failure.steer(query, run.finder) if run.failure else query)
+        query = run.failure.steer(query, run.finder) if run.failure else query
         scores: dict[tuple[Text, Definition], float] = {}
-        for score, passage in ranked:
+        for score, passage in run.finder.search(query):
             if role_of(passage.text.path) == "source" and (function := passage.text.function_at(passage.lines[-1])):
                 scores.setdefault((passage.text, function), score)
-        least = max(scores.values(), default=0) - _MOST_BEHIND
-        for text, function in [place for place in scores if scores[place] >= least][:_MOST_FUNCTIONS]:
-            if 0 < (lines := len(code_lines(text, function))) <= min(room, _MOST_LINES_A_FUNCTION):
-                room -= lines
-                yield text, function
+        least = -math.inf if query.suspects else max(scores.values(), default=0) - _MOST_BEHIND
+        left = _MOST_FUNCTIONS
+        for text, function in (place for place in scores if scores[place] >= least):
+            lines = [i for i in code_lines(text, function) if not query.suspects or (text.path, i) in query.suspects]
+            if left and 0 < len(lines) <= min(room, _MOST_LINES_A_FUNCTION):
+                room, left = room - len(lines), left - 1
+                yield text, function, lines

@@ -10,12 +10,14 @@ from itertools import pairwise
 from ..common.messages import Reply
 from ..events import Look
 from ..finding.excerpts import Excerpt
+from ..finding.words import telling_words, words_in
 from ..protocols.base import ToolCall
 from ..protocols.parsing import strip_reasoning
 from ..protocols.text import TextProtocol
 from . import placing
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
+from .left_behind import places_left_behind
 from .state import RunState
 
 EDIT, REWRITE, ADD, CREATE = "The line to change is in", "Corrected function in", "Add to", "Create"
@@ -67,6 +69,8 @@ class Redraft(Hook):
             return
         elif not (self.run.tries or self.run.replies) and self.run.findings.raised_at:
             shown = _around(shown, *self.run.findings.raised_at)
+        elif pointed := self._lines_pointed_at(shown):
+            shown = pointed
         of_a_bug = not (self.run.replies or self.run.guess.may_be("set") or "comment" in self.run.task)
         forms: dict[str, list[Sequence]] = {
             EDIT: [
@@ -87,6 +91,20 @@ class Redraft(Hook):
             path, places = self._rivals
             forms, menu.calls = {EDIT: [[path, _OPEN, place, _BETWEEN, _ANY_CODE] for place in places]}, {}
         menu.blocks = {form: [f"{form} ", *either(ways), _CLOSE, _AFTER] for form, ways in forms.items() if ways}
+
+    def _lines_pointed_at(self, shown: list[Excerpt]) -> list[Excerpt]:
+        """Offered all lines, a model copies from the top of the file, and never gets to the one that it means."""
+        run = self.run
+        if not run.acts or run.guess.kind != "set":
+            return []
+        (call, result), asked = run.acts[-1], set(telling_words(run.task))
+        places = set(places_left_behind(run) if result.changes and run.on.challenge else ())
+        if "old" in call.args and call.args["old"] == call.args.get("new"):
+            copied = str(call.args["old"]).split("\n")
+            lines = ((e.path, i, e.text.lines[i]) for e in shown for i in e.indexes)
+            places = {(path, i) for path, i, x in lines if x not in copied and asked.intersection(words_in(x))}
+        left = (Excerpt(e.text, [i for i in e.indexes if (e.path, i) in places], []) for e in shown)
+        return [excerpt for excerpt in left if excerpt.indexes]
 
     def is_runaway(self, text: str) -> bool:
         return self.run.brain.local and any(text.startswith(f) and len(text) > most for f, most in _MOST_CHARS.items())

@@ -48,13 +48,13 @@ def _first_of_body(text: Text, function: Definition) -> int:
     return function.signature + 1
 
 
-def repairs(text: Text, function: Definition, ask: Ask) -> Generator[Event, None, list[Edit]]:
+def repairs(text: Text, function: Definition, indexes: list[int], ask: Ask) -> Generator[Event, None, list[Edit]]:
     """Edits of one line each, the smallest first."""
     request = f"{shown_as(text.path, _around(text, function))}\nWrite its function {function.name}."
     messages = [{"role": "system", "content": "You write correct code."}, {"role": "user", "content": redact(request)}]
     skipped = {index for comment in text.outline.comments for index in comment[_LINES_OF_A_COMMENT:-1]}
     likeness: dict[tuple[int, str], float] = {}
-    for index in code_lines(text, function):
+    for index in indexes:
         line, agreed = _without_remark(text.path, text.lines[index].rstrip()), 0
         above = (text.lines[i][:_LONGEST_LINE] for i in range(function.signature, index) if i not in skipped)
         before = redact("\n".join(["```", *above, ""]))
@@ -66,7 +66,7 @@ def repairs(text: Text, function: Definition, ask: Ask) -> Generator[Event, None
             start = before + line[:cut]
             said = yield from ask(Request(messages, prefill=start, grammar=_REST_OF_LINE, max_tokens=room))
             written = _without_remark(text.path, (said or "").removeprefix(before).rstrip())
-            if "".join(written.split()) == "".join(line.split()):
+            if "".join(written.split()).rstrip(";") == "".join(line.split()).rstrip(";"):
                 break
             likeness[index, written] = SequenceMatcher(None, line.strip(), written.strip()).ratio()
             agreed = max(shared_start(line, written), cut)

@@ -5,6 +5,7 @@ from collections import Counter
 
 from ..common.messages import Reply
 from ..errors import ToolError
+from ..events import Change
 from ..protocols.base import ToolCall
 from ..tools.writing import Write
 from .hook import Hook, Menu
@@ -50,12 +51,17 @@ class Repeats(Hook):
     def vet(self, call: ToolCall, write: Write) -> None:
         if self._was_made(call):
             raise ToolError("that change was already made, and was not made again.")
+        made = [past for act in self.run.acts for past in act.result.writes if past.path == write.path]
+        if write.after and not write.moved_from and any(past.after == write.after for past in made):
+            raise ToolError("you have already made that change, and taken it back. It was not made again.")
 
     def observe(self, act: Act) -> str | None:
         self._just_repeated = None
         if act.result.changes:
             self._results.clear()
             self._count = 0
+            if self.run.constraint and not self.run.job.check and _keeps_rewriting(self.run.changes):
+                self.run.stuck = "The model kept rewriting its own change"
             return None
         latest = self.run.acts[-_FAILURES_TO_STOP:]
         failures = sum(a.result.failed and not a.result.declined and self.run.changes_files(a.call) for a in latest)
@@ -74,6 +80,13 @@ class Repeats(Hook):
         made = (a.call for a in reversed(self.run.acts) if a.result.changes)
         latest = next((other for other in made if other.args.get("path") == call.args.get("path")), None)
         return latest is not None and _key(latest) == _key(call)
+
+
+def _keeps_rewriting(changes: list[Change]) -> bool:
+    """Whether each of the latest changes replaced just what the one before had written."""
+    latest = [change.diff.split("\n")[2:] for change in changes[-_REPEATS_TO_STOP:]]
+    removed, added = ([[x[1:] for x in lines if x.startswith(sign)] for lines in latest] for sign in "-+")
+    return len(latest) == _REPEATS_TO_STOP and all(added) and added[:-1] == removed[1:]
 
 
 def is_looping(text: str) -> bool:

@@ -11,7 +11,7 @@ from .state import RunState
 # Numbers, addresses, file names and identifiers: what a model makes up, and a reader cannot tell from the truth.
 _VALUE = re.compile(
     r"[\w.+-]{1,64}@\w[\w.-]*\w|\b[\w/-]{2,200}\.[a-z]{2,5}\b(?!\()|(?<![\w.])\d+(?:[.:]\d+)*"
-    r"|\b[A-Za-z][A-Za-z0-9]*(?:_\w+|Error\b)|\b[a-z]{2,}[A-Z]\w+|\b[A-Z]{7,}\b",
+    r"|\b[A-Za-z][A-Za-z0-9]*(?:_\w+|Error\b)|\b[a-z]{2,}[A-Z]\w+|\b[A-Z]{7,}\b|(?<![\w-])--[a-z][\w-]+",
     re.ASCII,
 )
 _QUOTED = re.compile(r"(?<![\w`])`(\w[\w.-]{1,60})(?:\(\))?`(?![\w`])")
@@ -20,6 +20,7 @@ _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _MAX_CHECKED_CHARS = 5000
 _MOST_SOURCES = 3
 _NEAR_WORDS = 3
+_MOST_OWN_WORDS, _MOST_OWN_SHARE = 4, 0.2
 
 
 def unseen_values(answer: str, evidence: str) -> list[str]:
@@ -29,6 +30,13 @@ def unseen_values(answer: str, evidence: str) -> list[str]:
     evidence += _THOUSANDS.sub("", evidence) + re.sub(r"(?<=\d)_(?=\d)", "", evidence)
     values = dict.fromkeys([*_VALUE.findall(claims), *_QUOTED.findall(claims)])
     return [value for value in values if not _holds(evidence, value.lower())]
+
+
+def is_mostly_unseen(answer: str, evidence: str) -> bool:
+    """A small model that has the facts before it keeps to their words. One that lacks them brings its own."""
+    said = telling_words(_NOT_A_CLAIM.sub("", answer[:_MAX_CHECKED_CHARS]))
+    own = set(said).difference(words_in(evidence))
+    return len(own) > max(_MOST_OWN_WORDS, _MOST_OWN_SHARE * len(said))
 
 
 def stands_with(number: str, answer: str, evidence: str) -> bool:

@@ -14,6 +14,7 @@ from ..finding.words import telling_words
 from ..protocols.base import ToolCall
 from ..tools import Tools
 from ..tools.command import run_command
+from ..tools.tracing import lines_run
 from ..tools.writing import Write, restore
 from .failures import Failure
 from .findings import first_line_of
@@ -24,6 +25,8 @@ from .state import Act, RunState
 
 RESTORE = "restore"  # the action of the look that tells of files put back
 _NOT_FOUND = (126, 127)  # the shell's statuses
+_SLOWEST_TRACED = 10  # seconds that the check took
+_TRACEABLE = (".py", ".js", ".mjs", ".cjs")
 
 
 class UserCheck(Hook):
@@ -49,6 +52,17 @@ class UserCheck(Hook):
             if failure is None or not failure.limit:  # a wrong change may loop for ever
                 self._seconds = min(self._seconds, 30 + 10 * spent)
             yield self._event(0, "failed" if failure else "passed", failure, started)
+            if failure and not failure.limit and spent < _SLOWEST_TRACED and self._is_worth_tracing:
+                ran = lines_run(
+                    self._command, self.run.workspace.root, min(self._seconds, 5 + 5 * spent), failure.tests
+                )
+                self.run.failure = replace(failure, ran=ran)
+
+    @property
+    def _is_worth_tracing(self) -> bool:
+        run = self.run
+        is_traceable = any(path.endswith(_TRACEABLE) for path in run.finder.paths)
+        return run.on.first_look and run.job.context is None and run.guess.kind == "fix" and is_traceable
 
     def after_step(self, n: int) -> Iterator[Event]:
         """A try that mends nothing is given up: a later one at once, and a first fix at its second edit."""
@@ -136,7 +150,8 @@ class UserCheck(Hook):
         wanted_passing = run.failure and run.guess.wants_change and not run.changes
         ending.check = self._verdict or ("failed" if run.tries or wanted_passing else None)
         ending.changed = list(dict.fromkeys([*ending.changed, *self._left_changed]))
-        if failure := ending.check in ("failed", "no_worse") and (self._latest or run.failure):
+        standing = (self._latest or run.failure) if ending.changed else (run.failure or self._latest)
+        if failure := ending.check in ("failed", "no_worse") and standing:
             before = "failed before too" if ending.check == "no_worse" else "fails"
             ending.warnings.append(f"The check {before}:\n{failure.summary}")
         if ending.check == "passed" and run.guess.kind == "fix" and self._passed_before:

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import tempfile
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,9 +27,9 @@ class Ran:
     limit: str = ""  # the one at which it was stopped
 
 
-def run_command(command: str, folder: Path, seconds: float) -> Ran:
+def run_command(command: str, folder: Path, seconds: float, variables: Mapping[str, str] | None = None) -> Ran:
     # Python would take a cached file for an edit made in the same second, if their sizes match.
-    environment = child_environment() | {"PYTHONDONTWRITEBYTECODE": "1", "NO_COLOR": "1"}
+    environment = child_environment() | {"PYTHONDONTWRITEBYTECODE": "1", "NO_COLOR": "1", **(variables or {})}
     with tempfile.TemporaryFile() as output:
         process = subprocess.Popen(
             command,

@@ -66,7 +66,9 @@ def forgiving(sql: str, columns: dict[str, str], tables: list[str], path: str) -
     sql = re.sub(r"(?i)\blimit\s+(\d+)\s*,\s*(\d+)$", r"LIMIT \2 OFFSET \1", sql)
     sql = _MYSQL_DATES.sub(_from_mysql, sql)
     file = os.path.basename(path)
-    table_names = {_key(name): "data" for name in (path, file, os.path.splitext(file)[0], "table")}
+    table_names = {
+        _key(name): "data" for whole in (path, file, "table") for name in (whole, os.path.splitext(whole)[0])
+    }
     table_names |= {_key(name): name for name in tables}
     tokens = [token for token in _TOKEN.findall(sql) if not token.startswith(("--", "/*"))]
     tokens = _with_names(tokens, list(columns), table_names)
