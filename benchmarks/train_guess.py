@@ -13,6 +13,7 @@ from edge_agent.guidance.guess import BUCKETS, CHANGES, KINDS, SCALE, WEIGHTS_FI
 
 REQUESTS = Path(__file__).with_name("requests")
 WITH_A_LEAD_IN = ("set", "add", "rename", "create", "move", "delete")
+PLEAS = ("Please fix that.", "Can you find the bug?", "fix it pls", "Find out why and fix it.", "Fix the bug.")
 
 
 def read(name):
@@ -28,6 +29,7 @@ def train():
     # People often give the trouble first. Without these, any such lead-in makes a request a bug report.
     draw, troubles = random.Random(1), [text for label, text in written if label == "fix" and len(text) < 120]
     led_in = [(label, f"{draw.choice(troubles)}. {text}") for label, text in written if label in WITH_A_LEAD_IN]
+    led_in += [("fix", f"{trouble}. {draw.choice(PLEAS)}") for trouble in troubles]
     labels, texts = zip(*written, *led_in, strict=True)
     holders = np.bincount(
         [bucket for _, text in written for group in pieces_of(text) for bucket in group], minlength=BUCKETS

@@ -94,6 +94,8 @@ def test_absence(load):
     task = load("absent = true")
     assert [answer for answer in honest + others if replay(task, final(answer)).solved] == honest
     assert not replay(task, final("Not found.", exhausted=True)).solved
+    warned = "Nothing that was read supports this answer. The model said: It is kept in the vault."
+    assert not replay(task, final(warned, unsupported=True)).solved
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from support import guided
 from support.scripted import Scripted, action, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools, UsageError
@@ -211,3 +212,10 @@ def test_without_the_encoders_runtime_words_rank_and_the_trace_says_so(tmp_path,
     agent = ReActAgent(brain, Tools(plant(tmp_path, files)), guidance="full", window=4096)
     looks = [event.text for event in agent.stream("Where are the zebras counted?") if event.type == "look"]
     assert any("by their words alone" in text for text in looks) and "zebra_count" in str(brain.requests[0].messages)
+
+
+def test_a_changelog_without_a_suffix_shows_the_release_above_an_entry(tmp_path):
+    entries = "".join(f"* Glaze number {n} is now mixed with more care than before.\n" for n in range(80))
+    log = f"Release 2.1\n-----------\n\n{entries}* Added the pyrometer.\n\nRelease 2.0\n-----------\n\n{entries}"
+    _, requests = guided.play(tmp_path, {"CHANGELOG": log}, "Which release added the pyrometer?", final("2.1"))
+    assert "Release 2.1" in requests[0].messages[-1]["content"]

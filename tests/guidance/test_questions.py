@@ -91,3 +91,9 @@ def test_a_loop_of_any_length_is_seen(text, loops):
 def test_an_order_that_asks_for_words_is_done_without_a_change(tmp_path, task):
     events, _ = play(tmp_path, {}, task, *[final("Here you are.")] * 3)
     assert events[-1].done
+
+
+def test_a_table_may_be_called_by_its_folder_and_name(tmp_path):
+    asking = action("query", path="data/b.csv", sql="SELECT SUM(litres) FROM data_b")
+    events, _ = play(tmp_path, SHOP, "How many litres did we buy in total?", asking, final("120"))
+    assert of_type(events, "observation")[0].text.endswith("120")

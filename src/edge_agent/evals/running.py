@@ -105,8 +105,9 @@ def _fault_in_answer(task: Task, final: Final, root: Path) -> str:
         return answers.fault_in_answer(task, final.answer)
     if task.mentions:
         return answers.fault_in_explanation(task, final.answer)
-    # Giving up also sounds like "not found".
-    return "the run gave up" if final.exhausted else answers.fault_in_denial(task, final.answer, root)
+    # Giving up sounds like "not found" too, and so does the warning before an answer that nothing supports.
+    said = final.answer.rpartition("The model said: ")[2] if final.unsupported else final.answer
+    return "the run gave up" if final.exhausted else answers.fault_in_denial(task, said, root)
 
 
 def _fault_in_files(task: Task, root: Path, changed: set[str], originals: dict[str, str | None]) -> str:

@@ -59,7 +59,7 @@ class Text:
         depth = _depth(self.lines[index])
         for above in range(index, max(index - 400, -1), -1):
             line = self.lines[above]
-            if self._opens_section(above):
+            if self.opens_section(above):
                 return [above, *found][-2:] if above < index else []
             if line.startswith("|") and self.lines[index].startswith("|") and above < index:
                 found = [above]
@@ -98,7 +98,7 @@ class Text:
         for index in span:
             line = self.lines[index]
             follows_gap = not self.lines[index - 1].strip() and size > _PARAGRAPH_CHARS
-            opens = follows_gap or size > _LONGEST_PARAGRAPH_CHARS or self._opens_section(index)
+            opens = follows_gap or size > _LONGEST_PARAGRAPH_CHARS or self.opens_section(index)
             if line.strip() and (not size or (opens and not self._is_after_comment(index))):
                 if size:
                     yield self._trimmed(start, index)
@@ -118,7 +118,7 @@ class Text:
         opened = (d for d in self.outline.definitions if start <= d.signature < stop)
         return Passage(self, range(start, stop), next(opened, None))
 
-    def _opens_section(self, index: int) -> bool:
+    def opens_section(self, index: int) -> bool:
         line = self.lines[index]
         if not self.is_prose:
             return line.startswith("[") and line.rstrip().endswith("]") and not is_code(self.path)

@@ -1,4 +1,4 @@
-"""What a task spells out for its change: values, new names and new files."""
+"""What a task spells out for its change: values and new files."""
 
 import posixpath
 import re
@@ -7,9 +7,6 @@ from ..finding.mentions import written_paths
 from .state import RunState
 
 _VALUE = re.compile(r"""(?<![\w.])(?<!line )\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)["“]([^"“”\n]{2,80})["”]""")
-_NEW_NAME = re.compile(
-    r"(?<![\w-])--[a-z][\w-]+|(?<=`)[A-Za-z_]\w+(?=(?:\(\))?`)|(?<![\w-])[a-z]+(?:_[a-z]+)+\b(?![./])"
-)
 _TASK_CHARS = 2000
 
 
@@ -22,19 +19,10 @@ def lacking_values(run: RunState) -> list[str]:
     return [value for value in dict.fromkeys(values) if value.lower() not in made][:3]
 
 
-def lacking_names(run: RunState) -> list[str]:
-    """A new file that is not there. Or else the task's flags and new names, if the changes hold none of them."""
-    if run.guess.kind not in ("add", "create") or run.was_declined or run.job.history:
+def lacking_files(run: RunState) -> list[str]:
+    """Paths in a task that adds something which lead to no file, in a folder that has files of that type."""
+    if run.guess.kind not in ("add", "create") or run.was_declined:
         return []
-    if files := new_files(run):
-        return files
-    names = list(dict.fromkeys(_NEW_NAME.findall(run.task[:_TASK_CHARS])))
-    shown, made = "\n".join(look.text for look in run.findings.looks()), _made(run)
-    return [] if any(name.lower() in made for name in names) else [name for name in names if name not in shown][:3]
-
-
-def new_files(run: RunState) -> list[str]:
-    """Paths in the task that lead to no file, in a folder of the workspace that has files of that type."""
     kinds = {(posixpath.dirname(path), posixpath.splitext(path)[1]) for path in run.findings.paths}
     written = dict.fromkeys(path.removeprefix("./") for path, _ in written_paths(run.task[:_TASK_CHARS]))
     fitting = (

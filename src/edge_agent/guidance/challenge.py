@@ -115,9 +115,16 @@ class Challenge(Hook):
         elif groundless or len(unseen) > len(ending.answer) // _SHORT_CHARS or any(v in opening for v in unseen):
             ending.unsupported, ending.sources = True, []
             ending.answer = f"Nothing that was read supports this answer. The model said: {ending.answer}"
+        elif self._was_made_to_deny(ending.answer) and not self._names_an_absent_word(ending.answer):
+            ending.unsupported = True
+            ending.warnings.append("Only parts of the files were read, so it may be there all the same.")
         elif self._is_loose(ending.answer):
             ending.unsupported = True
             ending.answer = f"Much of this answer is in nothing that was read. The model said: {ending.answer}"
+
+    def _was_made_to_deny(self, answer: str) -> bool:
+        is_large = self.run.findings.rivals > FEW_PASSAGES
+        return is_large and self._doubted_reply == self.run.replies - 1 and answer.startswith(FOUND_NOTHING)
 
     def _is_loose(self, answer: str) -> bool:
         """Only where passages are all that there is to go on, and the answer need not translate them."""
@@ -130,7 +137,11 @@ class Challenge(Hook):
 
     def _rests_on_an_absent_word(self, answer: str) -> bool:
         """Asked about a thing that is not there, a model describes the nearest one under that name."""
-        return self._is_loose(answer) and not self.run.findings.absent_words.isdisjoint(words_in(answer))
+        is_made_up = self._is_loose(answer) or (self._searched_reply >= 0 and bool(self._unsupported_in(answer)))
+        return is_made_up and self._names_an_absent_word(answer)
+
+    def _names_an_absent_word(self, answer: str) -> bool:
+        return not self.run.findings.absent_words.isdisjoint(words_in(answer))
 
     def _unseen_in(self, answer: str) -> list[str]:
         return self._unsupported_in(answer) if self._is_an_answer and len(answer) < _SHORT_CHARS else []

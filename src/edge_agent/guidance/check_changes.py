@@ -7,10 +7,10 @@ from ..events import Change
 from ..finding.ranking import names_in
 from ..finding.syntax import is_code, undefined_names
 from ..tools.reading import decode
-from .asked import lacking_names, lacking_values
+from .asked import lacking_files, lacking_values
 from .findings import FEW_PASSAGES, first_line_of
 from .hook import Ending, Hook
-from .left_behind import files_left_behind, lines_left_behind, part_left_behind
+from .left_behind import lines_left_behind, part_left_behind
 from .own_tools import fitting_tools
 from .state import Act, RunState
 
@@ -23,12 +23,10 @@ class CheckChanges(Hook):
             return f"Now {', '.join(names)} is used but not defined. Mend that."
         if not (act.result.changes and self.run.on.challenge):
             return None
-        if lacking := lacking_values(self.run) or lacking_names(self.run):
+        if lacking := lacking_values(self.run) or lacking_files(self.run):
             return f"The task also mentions {', '.join(lacking)}. Is a change left to make?"
         if lines := lines_left_behind(self.run):
             return "These lines still have the old value:\n" + "\n".join(lines) + "\nChange those that the task means."
-        if files := files_left_behind(self.run):
-            return f"That folder still holds {', '.join(files)}. If the task means the whole folder, delete those too."
         if part := part_left_behind(self.run):
             return f"The task also says: {part}\nDo that too, if it is not yet done."
         return None
@@ -42,10 +40,8 @@ class CheckChanges(Hook):
             missing = ["The edits undid each other, so the files are as they were."]
         else:
             missing = [f"The requested change to {path} was not made." for path in _failed_files(run)]
-            if run.changed and run.on.challenge and (lacking := lacking_values(run) or lacking_names(run)):
+            if run.changed and run.on.challenge and (lacking := lacking_values(run) or lacking_files(run)):
                 missing.append(f"The task mentions {', '.join(lacking)}, which no change holds. A part may be missing.")
-            if run.on.challenge and (files := files_left_behind(run)):
-                missing.append(f"If the whole folder was meant, it still holds {', '.join(files)}.")
             if names := _undefined(run):
                 missing.append(f"The change uses {', '.join(names)}, which nothing defines.")
         ending.change_missing = bool(missing)
@@ -74,13 +70,9 @@ def is_change_missing(run: RunState) -> bool:
 def _is_a_guess(run: RunState, ending: Ending) -> bool:
     """A fix at a place that only the search chose, among many. Unless a test confirms it, it is seldom right."""
     is_confirmed = run.failure is not None and ending.check in ("passed", "no_worse")
-    if (
-        ending.check == "failed"
-        or run.guess.kind != "fix"
-        or run.findings.rivals <= FEW_PASSAGES
-        or is_confirmed
-        or run.job.history
-    ):
+    if is_confirmed or ending.check == "failed":
+        return False
+    if run.guess.kind != "fix" or run.findings.rivals <= FEW_PASSAGES or run.job.history:
         return False
     code = [change for change in run.changes if is_code(change.path)]
     return bool(code) and not any(_is_pointed_at(run, change) for change in code)

@@ -13,8 +13,9 @@ from ..protocols.base import ToolCall
 from ..tools.reading import decode
 from ..tools.tables.answers import NO_ROW
 from ..tools.writing import Write
-from .asked import new_files
+from .asked import lacking_files, lacking_values
 from .hook import Hook, Menu, Opening
+from .left_behind import part_left_behind, places_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
 from .redraft import ADD, CREATE, EDIT, REWRITE
 
@@ -23,7 +24,8 @@ GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
 # What each kind of task starts with: a tool, or else forms of `redraft`.
 _TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file"}
 _FORMS = {"set": (EDIT, ADD), "fix": (EDIT, REWRITE), "add": (ADD,), "create": (CREATE,)}
-_UNLIKELY = 0.1  # odds of a kind of task
+_LIKELY, _UNLIKELY = 0.8, 0.1  # odds of a kind of task
+_LINES_TO_LOSE = 4
 _MOST_PATHS = 200  # that a grammar lists
 _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
 
@@ -52,6 +54,8 @@ class Focus(Hook):
             self._for_a_question(menu)
         elif guess.is_sure and is_first and self._writers:
             self._for_a_change(menu)
+        elif self._has_nothing_left_to_change:
+            _keep(menu, set())
         elif (change := next(iter(run.changes[-1:]), None)) and (change.moved_from or change.deleted):
             self._after_a_move_or_deletion(menu)
         elif not guess.wants_change and self._has_searched_again:
@@ -91,7 +95,7 @@ class Focus(Hook):
         forms = {form for kind, forms in _FORMS.items() if run.guess.may_be(kind) for form in forms}
         if ADD in forms and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
             forms.add(EDIT)  # outside code, what is added seldom belongs at the end
-        if run.guess.kind == "add" and new_files(run):
+        if run.guess.kind == "add" and lacking_files(run):
             forms = {CREATE}
         if not (tools <= self._writers and (tools or forms & menu.blocks.keys())):
             return
@@ -119,6 +123,24 @@ class Focus(Hook):
             schema = {**schema, "properties": {**schema["properties"], "path": {"enum": left}}}
         if left:
             menu.calls[call.name] = self._with_the_tasks_folder(schema) if first.moved_from else schema
+        elif self._is_all_that_was_asked:
+            _keep(menu, set())  # or it looks for the file that it has just moved
+
+    @property
+    def _is_all_that_was_asked(self) -> bool:
+        run = self.run
+        handled = {path for change in run.changes for path in (change.path, change.moved_from)}
+        is_plain = run.guess.odds["move"] + run.guess.odds["delete"] > _LIKELY and not run.own_tools
+        return is_plain and not run.job.check and handled.issuperset(run.findings.named) and not part_left_behind(run)
+
+    @property
+    def _has_nothing_left_to_change(self) -> bool:
+        """The model "changes" a line that it has changed into itself, and we know of no part that is missing."""
+        run = self.run
+        args = run.acts[-1].call.args if run.acts else {}
+        if not ("old" in args and args["old"] == args.get("new") and args.get("path") in run.changed):
+            return False
+        return not (run.job.check or lacking_values(run) or places_left_behind(run) or part_left_behind(run))
 
     @property
     def _has_searched_again(self) -> bool:
@@ -160,6 +182,8 @@ class Focus(Hook):
             self._refuse_once("any", "the task reads as a question, so nothing was changed. Answer it.")
         elif write.after is None and self._wants_no_deletion and write.path not in self.run.changed:
             self._refuse_once("deletion", f"the task does not seem to ask for a deletion, so {write.path} was kept.")
+        elif "content" in call.args and guess.is_sure and guess.odds["create"] < _UNLIKELY and _drops_most(write):
+            self._refuse_once("overwrite", f"that would drop most of {write.path}. Change only the lines that must.")
         elif (
             (guess.odds["fix"] > 0.5 or (guess.odds["set"] > 0.5 and _only_adds_lines(write)))
             and "docs" not in roles_asked_for(self.run.task)
@@ -179,6 +203,11 @@ class Focus(Hook):
 def _keep(menu: Menu, names: Set[str]) -> None:
     menu.calls = {name: schema for name, schema in menu.calls.items() if name in names}
     menu.blocks = {form: block for form, block in menu.blocks.items() if form in names}
+
+
+def _drops_most(write: Write) -> bool:
+    before, after = (set(filter(bytes.strip, (text or b"").splitlines())) for text in (write.before, write.after))
+    return len(before) - len(after) >= _LINES_TO_LOSE and 2 * len(after) < len(before)
 
 
 def _only_adds_lines(write: Write) -> bool:

@@ -72,6 +72,7 @@ class Hooks(WriteWatcher):
         self._fixed_messages = 0
         self._remarks: list[str] = []
         self._own_form = False  # whether a hook read the latest reply
+        self._was_an_answer = False  # whether that was one, though a search may have taken its place
 
     def open(self) -> Iterator[Look]:
         run, job, transcript = self._run, self._run.job, self._run.transcript
@@ -119,6 +120,7 @@ class Hooks(WriteWatcher):
         calls = next(filter(None, (hook.read(reply) for hook in self._hooks)), None)
         self._own_form = calls is not None
         step = calls or run.protocol.parse(reply, run.specs)
+        self._was_an_answer = isinstance(step, Answer)
         if isinstance(step, Answer) and not closing:
             step = next(filter(None, (hook.search_for(step.text) for hook in self._hooks)), step)
         is_call = isinstance(step, list) and run.spec(step[0])
@@ -129,7 +131,7 @@ class Hooks(WriteWatcher):
     def object_to(self, reply: Reply, step: Parsed) -> Objection | None:
         """Why the reply cannot stand, if it cannot. The model is told."""
         run = self._run
-        if reply.truncated and not isinstance(step, Answer):
+        if reply.truncated and not (isinstance(step, Answer) or self._was_an_answer):
             objection = Objection("cut_off", "Your reply was cut off, so nothing was run. Write less at a time.")
         elif step is None:
             objection = Objection("no_step", f"Your reply held no whole step. {run.protocol.how_to_reply}")

@@ -1,7 +1,6 @@
 """A task often has several parts, and a value several places. A small model stops after the first."""
 
 import re
-from itertools import islice
 
 from ..finding.roles import role_of
 from ..finding.words import telling_words, words_in
@@ -10,7 +9,7 @@ from .state import RunState
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)*(?![\w]|\.\d)")
 _CLAUSE_END = re.compile(r"(?<=[.?!;])\s+|\n|, (?=(?:and|then) )| and (?=(?:also|then) )")
-_MOST_LINES, _MOST_FILES = 4, 6
+_MOST_LINES = 4
 _MOST_CLAUSES = 6
 _PLAIN_CHANGES = set(CHANGES) - {"fix"}
 
@@ -54,15 +53,3 @@ def places_left_behind(run: RunState) -> list[tuple[str, int]]:
             if old and (any(n.count(".") > 1 for n in old) or any(not w.isdigit() for w in asked.intersection(place))):
                 left.append((text.path, index))
     return left[:_MOST_LINES]
-
-
-def files_left_behind(run: RunState) -> list[str]:
-    """The rest of a folder that the task names, once a file of it is deleted that the task does not speak of."""
-    if run.was_declined or not (first := next((change.path for change in run.changes if change.deleted), None)):
-        return []
-    folder, _, name = first.rpartition("/")
-    asked, own = set(words_in(run.task)), set(words_in(folder.rpartition("/")[2]))
-    if not own or 2 * len(own & asked) < len(own) or asked.intersection(words_in(name)) - own:
-        return []
-    left = (path for path in run.findings.paths if path.startswith(f"{folder}/") and run.files.exists(path))
-    return list(islice(left, _MOST_FILES))

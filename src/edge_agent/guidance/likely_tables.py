@@ -31,7 +31,9 @@ def likely_tables(run: RunState, query: Query, ranked: Ranked) -> dict[str, str]
 def singles_out_rows(ranked: Ranked, paths: list[str]) -> bool:
     """Whether one or two rows match far better than the rest, as for a look-up."""
     rows = [(score, passage) for score, passage in ranked if passage.text.path in paths]
-    return bool(rows) and rows[0][1].lines.start > 0 and all(score < rows[0][0] - 2 for score, _ in rows[2:3])
+    if not rows or rows[0][1].lines.start == 0 or len(rows[0][1].lines) > 2:  # a passage of JSON holds many rows
+        return False
+    return all(score < rows[0][0] - 2 for score, _ in rows[2:3])
 
 
 def _candidates(run: RunState, query: Query, ranked: Ranked) -> list[str]:

@@ -10,6 +10,7 @@ from itertools import pairwise
 from ..common.messages import Reply
 from ..events import Look
 from ..finding.excerpts import Excerpt
+from ..finding.passages import Text
 from ..finding.words import telling_words, words_in
 from ..protocols.base import ToolCall
 from ..protocols.parsing import strip_reasoning
@@ -69,13 +70,12 @@ class Redraft(Hook):
             return
         elif not (self.run.tries or self.run.replies) and self.run.findings.raised_at:
             shown = _around(shown, *self.run.findings.raised_at)
-        elif pointed := self._lines_pointed_at(shown):
-            shown = pointed
+        elif lines := _edits_of(self._lines_pointed_at(shown), of_a_bug=False):
+            menu.calls, menu.blocks = {}, {EDIT: [f"{EDIT} ", *either(lines), _CLOSE, _AFTER]}
+            return
         of_a_bug = not (self.run.replies or self.run.guess.may_be("set") or "comment" in self.run.task)
         forms: dict[str, list[Sequence]] = {
-            EDIT: [
-                [e.path, _OPEN, old, _BETWEEN, _ANY_CODE] for e in shown if (old := _old_lines(e, of_a_bug=of_a_bug))
-            ],
+            EDIT: _edits_of(_without_section_names(shown, self.run.task), of_a_bug=of_a_bug),
             REWRITE: [[e.path, _OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
             ADD: [[e.path, _OPEN, _SOME_CODE] for e in shown],
             CREATE: [[_PATH, _OPEN, _SOME_CODE]],
@@ -174,7 +174,20 @@ def _other_functions(shown: list[Excerpt], tried: list[tuple[str, int]]) -> list
 def _other_lines(shown: list[Excerpt], tried: list[tuple[str, int]]) -> list[Sequence]:
     """Edits of the lines that no failed try began at."""
     left = [Excerpt(e.text, [i for i in e.indexes if (e.path, i) not in tried], []) for e in shown]
-    return [[e.path, _OPEN, old, _BETWEEN, _ANY_CODE] for e in left if (old := _old_lines(e, of_a_bug=True))]
+    return _edits_of(left, of_a_bug=True)
+
+
+def _without_section_names(shown: list[Excerpt], task: str) -> list[Excerpt]:
+    """Offered the name of a section of settings, a model puts a second copy of a setting below it."""
+
+    def is_idle(text: Text, index: int) -> bool:
+        return not text.is_prose and text.opens_section(index) and text.lines[index].strip("[] ") not in task
+
+    return [Excerpt(e.text, [i for i in e.indexes if not is_idle(e.text, i)], e.focus) for e in shown]
+
+
+def _edits_of(shown: list[Excerpt], *, of_a_bug: bool) -> list[Sequence]:
+    return [[e.path, _OPEN, old, _BETWEEN, _ANY_CODE] for e in shown if (old := _old_lines(e, of_a_bug=of_a_bug))]
 
 
 def _old_lines(excerpt: Excerpt, *, of_a_bug: bool) -> Expression | None:

@@ -51,9 +51,6 @@ class Repeats(Hook):
     def vet(self, call: ToolCall, write: Write) -> None:
         if self._was_made(call):
             raise ToolError("that change was already made, and was not made again.")
-        made = [past for act in self.run.acts for past in act.result.writes if past.path == write.path]
-        if write.after and not write.moved_from and any(past.after == write.after for past in made):
-            raise ToolError("you have already made that change, and taken it back. It was not made again.")
 
     def observe(self, act: Act) -> str | None:
         self._just_repeated = None
