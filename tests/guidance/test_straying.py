@@ -81,3 +81,13 @@ def test_a_move_goes_to_the_tasks_new_folder_and_then_ends(tmp_path):
     assert allows(requests[0], move) and not allows(requests[0], move.replace("old/", "old/notes/2023.md"))
     assert not allows(requests[1], action("find", text="2023")) and allows(requests[1], FINISHED)
     assert events[-1].done and (tmp_path / "archive/old/2023.md").exists()
+
+
+@pytest.mark.parametrize(("old", "is_refused"), [("Lock the door.", True), ("A firing needs two people.", False)])
+def test_a_further_edit_that_shares_no_word_with_the_task_is_refused_once(tmp_path, old, is_refused):
+    first, files = (
+        edit("A firing costs 12 pounds.", "A firing costs 15 pounds."),
+        {"rules.md": f"{RULES}\nA firing needs two people.\n"},
+    )
+    events, _ = play(tmp_path, files, PRICE, first, edit(old, "Be careful."), FINISHED)
+    assert of_type(events, "observation")[1].error == is_refused and events[-1].done

@@ -8,7 +8,7 @@ from ..errors import ToolError
 from ..events import Look
 from ..finding.roles import roles_asked_for
 from ..finding.syntax import is_code, without_comments
-from ..finding.words import telling_words, words_in
+from ..finding.words import is_english, telling_words, words_in
 from ..protocols.base import ToolCall
 from ..tools.reading import decode
 from ..tools.tables.answers import NO_ROW
@@ -24,7 +24,8 @@ GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
 # What each kind of task starts with: a tool, or else forms of `redraft`.
 _TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file"}
 _FORMS = {"set": (EDIT, ADD), "fix": (EDIT, REWRITE), "add": (ADD,), "create": (CREATE,)}
-_LIKELY, _UNLIKELY = 0.8, 0.1  # odds of a kind of task
+_EDITS = ("set", "add", "create", "rename")
+_UNLIKELY = 0.1  # odds of a kind of task
 _LINES_TO_LOSE = 4
 _MOST_PATHS = 200  # that a grammar lists
 _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
@@ -130,7 +131,7 @@ class Focus(Hook):
     def _is_all_that_was_asked(self) -> bool:
         run = self.run
         handled = {path for change in run.changes for path in (change.path, change.moved_from)}
-        is_plain = run.guess.odds["move"] + run.guess.odds["delete"] > _LIKELY and not run.own_tools
+        is_plain = run.guess.kind in ("move", "delete") and not (run.own_tools or any(map(run.guess.may_be, _EDITS)))
         return is_plain and not run.job.check and handled.issuperset(run.findings.named) and not part_left_behind(run)
 
     @property
@@ -184,6 +185,8 @@ class Focus(Hook):
             self._refuse_once("deletion", f"the task does not seem to ask for a deletion, so {write.path} was kept.")
         elif "content" in call.args and guess.is_sure and guess.odds["create"] < _UNLIKELY and _drops_most(write):
             self._refuse_once("overwrite", f"that would drop most of {write.path}. Change only the lines that must.")
+        elif self._goes_beyond_the_task(write):
+            self._refuse_once("further", "the task does not seem to ask for that too, so it was not made.")
         elif (
             (guess.odds["fix"] > 0.5 or (guess.odds["set"] > 0.5 and _only_adds_lines(write)))
             and "docs" not in roles_asked_for(self.run.task)
@@ -193,6 +196,16 @@ class Focus(Hook):
             and _same_code(write.path, write.before, write.after)
         ):
             self._refuse_once("comment", "that changes only comments, so it has no effect. Change the code.")
+
+    def _goes_beyond_the_task(self, write: Write) -> bool:
+        """Once a value is set, a small model goes on to the lines around it."""
+        run = self.run
+        if not (run.guess.kind == "set" and run.changes and write.before and write.after) or run.job.history:
+            return False
+        if write.moved_from or run.job.check or run.guess.may_be("fix") or not is_english(run.task):
+            return False
+        touched = set(write.before.splitlines()) ^ set(write.after.splitlines())
+        return set(telling_words(run.task)).isdisjoint(words_in(decode(b"\n".join(touched))))
 
     def _refuse_once(self, kind: str, doubt: str) -> None:
         if kind not in self._refused:
