@@ -5,6 +5,7 @@ from support.gbnf import allows
 from support.guided import play
 from support.scripted import action, final, of_type
 
+from edge_agent.guidance.guess import KINDS, Guess
 from edge_agent.guidance.redraft import ADD, CREATE, EDIT, block
 
 FINISHED = final("Finished.")
@@ -91,3 +92,11 @@ def test_a_further_edit_that_shares_no_word_with_the_task_is_refused_once(tmp_pa
     )
     events, _ = play(tmp_path, files, PRICE, first, edit(old, "Be careful."), FINISHED)
     assert of_type(events, "observation")[1].error == is_refused and events[-1].done
+
+
+def test_a_bug_report_that_sounds_a_little_like_a_deletion_deletes_nothing(tmp_path, monkeypatch):
+    odds = dict.fromkeys(KINDS, 0.0) | {"fix": 0.6, "delete": 0.4}
+    monkeypatch.setattr("edge_agent.guidance.state.guess", lambda *_, **__: Guess(odds))
+    deletion = action("delete_file", path="cache.py")
+    _, requests = play(tmp_path, {"cache.py": "size = 1\n"}, "The cache throws out too much", deletion, FINISHED)
+    assert not allows(requests[0], deletion) and (tmp_path / "cache.py").exists()

@@ -13,8 +13,8 @@ from .passages import Passage, Text
 from .roles import role_of, roles_asked_for
 from .words import NAME, as_prose, telling_words, words_in
 
-# With the encoder, and without it. `benchmarks/finding.py --fit` gave all but those of `frame`, `named`, `very_key` and
-# `very_name`, for which it has too few cases.
+# With the encoder, and without it. `benchmarks/finding.py --fit` gave all but those of `frame`, `named`, `suspect`,
+# `very_key` and `very_name`, for which it has too few cases.
 WEIGHTS: dict[str, tuple[float, float]] = {
     "asked_for": (1.7, 1.9),
     "class": (1.6, 1.9),
@@ -38,7 +38,7 @@ WEIGHTS: dict[str, tuple[float, float]] = {
     "settings": (2.3, 2.1),
     "size": (2.4, 1.5),
     "source": (2.1, 2.2),
-    "suspect": (10.0, 10.0),
+    "suspect": (20.0, 20.0),
     "tests": (-2.4, -2.7),
     "used_by_best": (0.5, 0.8),
     "very_name": (2.0, 2.5),

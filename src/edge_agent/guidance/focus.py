@@ -93,6 +93,8 @@ class Focus(Hook):
         tools = {tool for kind, tool in _TOOLS.items() if run.guess.may_be(kind)}
         if not run.guess.may_be("rename", share=0.3):
             tools.discard(_TOOLS["rename"])
+        if self._wants_no_deletion:
+            tools.discard(_TOOLS["delete"])
         forms = {form for kind, forms in _FORMS.items() if run.guess.may_be(kind) for form in forms}
         if ADD in forms and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
             forms.add(EDIT)  # outside code, what is added seldom belongs at the end
@@ -151,7 +153,7 @@ class Focus(Hook):
     @property
     def _wants_no_deletion(self) -> bool:
         guess = self.run.guess
-        return guess.is_sure and guess.odds["delete"] + guess.odds["move"] < _UNLIKELY
+        return guess.is_sure and (guess.kind == "fix" or guess.odds["delete"] + guess.odds["move"] < _UNLIKELY)
 
     @property
     def _writers(self) -> set[str]:
