@@ -112,7 +112,7 @@ def test_a_task_for_an_added_tool_is_shown_no_files(tmp_path):
 
 def test_a_first_edit_quotes_what_was_shown_and_giving_up_is_legal(tmp_path):
     first, second = requests_for(tmp_path, TASKS[1], final("I could not do this."), final("No."))
-    assert allows(first, block(EDIT, "app.ini", "[web]\nport = 80", "x"))
+    assert allows(first, block(EDIT, "app.ini", "port = 80", "x"))
     assert not allows(first, block(EDIT, "app.ini", "port=80", "x"))
     assert allows(first, final("I could not do this.")) and not allows(first, final("Done."))
     assert allows(second, action("edit_file", path="lib.py", old="x", new="y")) and allows(second, final("No."))

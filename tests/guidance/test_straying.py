@@ -100,3 +100,9 @@ def test_a_bug_report_that_sounds_a_little_like_a_deletion_deletes_nothing(tmp_p
     deletion = action("delete_file", path="cache.py")
     _, requests = play(tmp_path, {"cache.py": "size = 1\n"}, "The cache throws out too much", deletion, FINISHED)
     assert not allows(requests[0], deletion) and (tmp_path / "cache.py").exists()
+
+
+def test_a_move_may_go_to_any_folder_that_the_task_names(tmp_path):
+    files = {"a.md": "A.\n", "b.md": "B.\n", "docs/c.md": "C.\n"}
+    _, requests = play(tmp_path, files, "Move a.md to docs/ and b.md to old/", FINISHED)
+    assert all(allows(requests[0], action("move_file", path="a.md", to=folder)) for folder in ("docs/", "old/"))

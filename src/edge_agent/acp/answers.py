@@ -69,6 +69,8 @@ def remarks(final: Final, root: Path, *, read_only: bool) -> Iterator[str]:
             advice = "This session is read-only."
         elif final.check == "failed":
             advice = "Read the check's output, and give a hint."
+        elif final.unconfirmed:
+            advice = "Try the change. If it does not help, name the function or file."
         yield f"**Not done.** {advice}"
     if final.check:
         yield _VERDICTS[final.check]

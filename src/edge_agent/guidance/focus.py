@@ -4,16 +4,12 @@ import re
 from collections.abc import Iterator, Set
 
 from ..common.schemas import Schema
-from ..errors import ToolError
 from ..events import Look
-from ..finding.roles import roles_asked_for
-from ..finding.syntax import is_code, without_comments
-from ..finding.words import is_english, telling_words, words_in
-from ..protocols.base import ToolCall
-from ..tools.reading import decode
+from ..finding.syntax import is_code
+from ..finding.words import telling_words, words_in
 from ..tools.tables.answers import NO_ROW
-from ..tools.writing import Write
 from .asked import lacking_files, lacking_values
+from .guess import UNLIKELY
 from .hook import Hook, Menu, Opening
 from .left_behind import part_left_behind, places_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
@@ -25,15 +21,11 @@ GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
 _TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file"}
 _FORMS = {"set": (EDIT, ADD), "fix": (EDIT, REWRITE), "add": (ADD,), "create": (CREATE,)}
 _EDITS = ("set", "add", "create", "rename")
-_UNLIKELY = 0.1  # odds of a kind of task
-_LINES_TO_LOSE = 4
 _MOST_PATHS = 200  # that a grammar lists
 _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
 
 
 class Focus(Hook):
-    _refused: frozenset[str] = frozenset()  # the kinds of write that were refused once
-
     def open(self, opening: Opening) -> Iterator[Look]:
         guess = self.run.guess
         if guess.mode == "auto" and self.run.can_write:
@@ -64,12 +56,12 @@ class Focus(Hook):
         elif len(run.acts) == run.replies == 1 and NO_ROW in run.acts[0].result.text and _QUERY in menu.calls:
             _keep(menu, {_QUERY})  # the condition was most likely wrong, and a model makes up a number
             menu.answer_start = FOUND_NOTHING
-        elif guess.is_sure and not guess.wants_change and is_flailing and "any" not in self._refused:
+        elif guess.is_sure and not guess.wants_change and is_flailing and "any" not in run.refused:
             _keep(menu, menu.calls.keys() - self._writers)  # by now it would try any tool
-        elif is_flailing and self._wants_no_deletion and "deletion" not in self._refused:
+        elif is_flailing and run.guess.wants_no_deletion and "deletion" not in run.refused:
             menu.calls.pop(_TOOLS["delete"], None)  # likewise
         if is_flailing and guess.is_sure and guess.wants_change:
-            if guess.odds["rename"] < _UNLIKELY:
+            if guess.odds["rename"] < UNLIKELY:
                 menu.calls.pop(_TOOLS["rename"], None)  # of all wrong moves, it changes the most
             if not any(excerpt.text.is_rows for excerpt in run.findings.passages) and run.findings.passages:
                 menu.calls.pop(_QUERY, None)
@@ -93,7 +85,7 @@ class Focus(Hook):
         tools = {tool for kind, tool in _TOOLS.items() if run.guess.may_be(kind)}
         if not run.guess.may_be("rename", share=0.3):
             tools.discard(_TOOLS["rename"])
-        if self._wants_no_deletion:
+        if run.guess.wants_no_deletion:
             tools.discard(_TOOLS["delete"])
         forms = {form for kind, forms in _FORMS.items() if run.guess.may_be(kind) for form in forms}
         if ADD in forms and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
@@ -120,7 +112,7 @@ class Focus(Hook):
         alike = [p for p in run.findings.paths if p in run.findings.named or shared.issubset(words_in(p))]
         left = [path for path in alike[:_MOST_PATHS] if run.files.exists(path)]
         schema = menu.calls.pop(call.name)
-        if run.guess.odds["rename"] < _UNLIKELY:
+        if run.guess.odds["rename"] < UNLIKELY:
             menu.calls.pop(_TOOLS["rename"], None)
         if left and len(alike) <= _MOST_PATHS:
             schema = {**schema, "properties": {**schema["properties"], "path": {"enum": left}}}
@@ -151,11 +143,6 @@ class Focus(Hook):
         return tools[-1:] == [_SEARCH] and tools.count(_SEARCH) > 1 and run.replies == len(tools)
 
     @property
-    def _wants_no_deletion(self) -> bool:
-        guess = self.run.guess
-        return guess.is_sure and (guess.kind == "fix" or guess.odds["delete"] + guess.odds["move"] < _UNLIKELY)
-
-    @property
     def _writers(self) -> set[str]:
         return {spec.name for spec in self.run.specs if spec.changes_only_files}
 
@@ -166,7 +153,8 @@ class Focus(Hook):
         new = [path for path in new if not any(known.endswith(path) for known in self.run.findings.named)]
         if len(new) != 1 or not new[0].endswith("/"):
             return schema
-        return {**schema, "properties": {**schema["properties"], "to": {"enum": new}}}
+        folders = sorted(path for path in paths if path.endswith("/"))
+        return {**schema, "properties": {**schema["properties"], "to": {"enum": folders}}}
 
     def _with_the_tasks_names(self, schema: Schema) -> Schema:
         """Left free, a model renames the file that it was shown."""
@@ -178,56 +166,7 @@ class Focus(Hook):
         narrowed |= {"path": {"enum": self.run.findings.named}} if len(self.run.findings.named) == 1 else {}
         return {**schema, "properties": narrowed} if old else schema
 
-    def vet(self, call: ToolCall, write: Write) -> None:
-        """Only once: a model that insists may know better than the guess."""
-        guess = self.run.guess
-        if guess.is_sure and not guess.wants_change:
-            self._refuse_once("any", "the task reads as a question, so nothing was changed. Answer it.")
-        elif write.after is None and self._wants_no_deletion and write.path not in self.run.changed:
-            self._refuse_once("deletion", f"the task does not seem to ask for a deletion, so {write.path} was kept.")
-        elif "content" in call.args and guess.is_sure and guess.odds["create"] < _UNLIKELY and _drops_most(write):
-            self._refuse_once("overwrite", f"that would drop most of {write.path}. Change only the lines that must.")
-        elif self._goes_beyond_the_task(write):
-            self._refuse_once("further", "the task does not seem to ask for that too, so it was not made.")
-        elif (
-            (guess.odds["fix"] > 0.5 or (guess.odds["set"] > 0.5 and _only_adds_lines(write)))
-            and "docs" not in roles_asked_for(self.run.task)
-            and "comment" not in self.run.task
-            and write.before
-            and write.after
-            and _same_code(write.path, write.before, write.after)
-        ):
-            self._refuse_once("comment", "that changes only comments, so it has no effect. Change the code.")
-
-    def _goes_beyond_the_task(self, write: Write) -> bool:
-        """Once a value is set, a small model goes on to the lines around it."""
-        run = self.run
-        if not (run.guess.kind == "set" and run.changes and write.before and write.after) or run.job.history:
-            return False
-        if write.moved_from or run.job.check or run.guess.may_be("fix") or not is_english(run.task):
-            return False
-        touched = set(write.before.splitlines()) ^ set(write.after.splitlines())
-        return set(telling_words(run.task)).isdisjoint(words_in(decode(b"\n".join(touched))))
-
-    def _refuse_once(self, kind: str, doubt: str) -> None:
-        if kind not in self._refused:
-            self._refused |= {kind}
-            raise ToolError(doubt)
-
 
 def _keep(menu: Menu, names: Set[str]) -> None:
     menu.calls = {name: schema for name, schema in menu.calls.items() if name in names}
     menu.blocks = {form: block for form, block in menu.blocks.items() if form in names}
-
-
-def _drops_most(write: Write) -> bool:
-    before, after = (set(filter(bytes.strip, (text or b"").splitlines())) for text in (write.before, write.after))
-    return len(before) - len(after) >= _LINES_TO_LOSE and 2 * len(after) < len(before)
-
-
-def _only_adds_lines(write: Write) -> bool:
-    return set((write.before or b"").splitlines()) <= set((write.after or b"").splitlines())
-
-
-def _same_code(path: str, before: bytes, after: bytes) -> bool:
-    return without_comments(path, decode(before)) == without_comments(path, decode(after))

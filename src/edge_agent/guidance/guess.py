@@ -19,6 +19,7 @@ WEIGHTS_FILE = Path(__file__).with_name("guess.npz")
 BUCKETS = 1 << 17
 SCALE = 8  # the weights are stored as whole eighths
 SURE = 0.83
+UNLIKELY = 0.1  # odds of a kind
 
 # What stands at a place says more than how it is spelled: "to FILE" is a move, "to NAME in FILE" a rename.
 _FILE_NAME = re.compile(r"\b[\w./-]{1,80}\.([a-z]{1,4})\b(?!\()", re.ASCII)
@@ -49,6 +50,10 @@ class Guess:
     @property
     def kind(self) -> str:
         return max(self._side, key=self.odds.__getitem__)
+
+    @property
+    def wants_no_deletion(self) -> bool:
+        return self.is_sure and (self.kind == "fix" or self.odds["delete"] + self.odds["move"] < UNLIKELY)
 
     def may_be(self, kind: str, share: float = 0.15) -> bool:
         return kind in self._side and self.odds[kind] >= share * self._share(self._side)

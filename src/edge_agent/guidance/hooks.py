@@ -33,6 +33,7 @@ from .reminder import Reminder
 from .repeats import Repeats
 from .several_calls import SeveralCalls
 from .state import Act, RunState
+from .unasked import Unasked
 
 # By switch, in the order in which they act. `prefill` and `context_budget` only shape the request itself.
 HOOKS: list[tuple[str, type[Hook]]] = [
@@ -42,6 +43,7 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("example", Example),
     ("example", CallExample),
     ("focus", Focus),
+    ("focus", Unasked),
     ("grammar", SeveralCalls),
     ("repeats", Repeats),
     ("edit_guards", EditGuards),

@@ -1,0 +1,64 @@
+"""Writes that the task does not seem to ask for."""
+
+from ..errors import ToolError
+from ..finding.roles import roles_asked_for
+from ..finding.syntax import without_comments
+from ..finding.words import is_english, telling_words, words_in
+from ..protocols.base import ToolCall
+from ..tools.reading import decode
+from ..tools.writing import Write
+from .guess import UNLIKELY
+from .hook import Hook
+
+_LINES_TO_LOSE = 4
+
+
+class Unasked(Hook):
+    def vet(self, call: ToolCall, write: Write) -> None:
+        """Only once: a model that insists may know better than the guess."""
+        guess = self.run.guess
+        if guess.is_sure and not guess.wants_change:
+            self._refuse_once("any", "the task reads as a question, so nothing was changed. Answer it.")
+        elif write.after is None and guess.wants_no_deletion and write.path not in self.run.changed:
+            self._refuse_once("deletion", f"the task does not seem to ask for a deletion, so {write.path} was kept.")
+        elif "content" in call.args and guess.is_sure and guess.odds["create"] < UNLIKELY and _drops_most(write):
+            self._refuse_once("overwrite", f"that would drop most of {write.path}. Change only the lines that must.")
+        elif self._goes_beyond_the_task(write):
+            self._refuse_once("further", "the task does not seem to ask for that too, so it was not made.")
+        elif (
+            (guess.odds["fix"] > 0.5 or (guess.odds["set"] > 0.5 and _only_adds_lines(write)))
+            and "docs" not in roles_asked_for(self.run.task)
+            and "comment" not in self.run.task
+            and write.before
+            and write.after
+            and _same_code(write.path, write.before, write.after)
+        ):
+            self._refuse_once("comment", "that changes only comments, so it has no effect. Change the code.")
+
+    def _goes_beyond_the_task(self, write: Write) -> bool:
+        """Once a value is set, a small model goes on to the lines around it."""
+        run = self.run
+        if not (run.guess.kind == "set" and run.changes and write.before and write.after) or run.job.history:
+            return False
+        if write.moved_from or run.job.check or run.guess.may_be("fix") or not is_english(run.task):
+            return False
+        touched = set(write.before.splitlines()) ^ set(write.after.splitlines())
+        return set(telling_words(run.task)).isdisjoint(words_in(decode(b"\n".join(touched))))
+
+    def _refuse_once(self, kind: str, doubt: str) -> None:
+        if kind not in self.run.refused:
+            self.run.refused.add(kind)
+            raise ToolError(doubt)
+
+
+def _drops_most(write: Write) -> bool:
+    before, after = (set(filter(bytes.strip, (text or b"").splitlines())) for text in (write.before, write.after))
+    return len(before) - len(after) >= _LINES_TO_LOSE and 2 * len(after) < len(before)
+
+
+def _only_adds_lines(write: Write) -> bool:
+    return set((write.before or b"").splitlines()) <= set((write.after or b"").splitlines())
+
+
+def _same_code(path: str, before: bytes, after: bytes) -> bool:
+    return without_comments(path, decode(before)) == without_comments(path, decode(after))
