@@ -8,15 +8,17 @@ from typing import Any
 from . import events as ev
 from .backends.base import Backend
 from .backends.function import TextFunction
-from .common.keys import redact, redact_data
+from .common.keys import redact
 from .common.messages import Message
 from .common.trace import log_lines
 from .errors import BackendError, EdgeAgentError, InvalidAnswer, UsageError
 from .guidance import Guidance, Job, choose_protocol
+from .guidance.agenda import Agenda
 from .guidance.hooks import Hooks
-from .guidance.model_call import Cost, call_model, ms_since
+from .guidance.model_call import call_model, ms_since
 from .guidance.proofreading import Proofreading
 from .guidance.state import RunState
+from .guidance.tool_call import call_tool
 from .guidance.user_check import UserCheck
 from .protocols.base import Protocol, ToolCall
 from .protocols.policy import Policy, combine
@@ -83,8 +85,8 @@ class ReActAgent:
 
     def _loop(self, run: RunState) -> Generator[ev.Event, None, None]:
         started, total, observed = time.monotonic(), ev.Tokens(), list(run.job.done)
-        check = UserCheck(run)
-        hooks, proofreading = Hooks(run, check), Proofreading(run)
+        agenda, check, proofreading = Agenda(run), UserCheck(run), Proofreading(run)
+        hooks = Hooks(run, agenda, check)
         about: dict[str, Any] = {"model": self.brain.model, "task": run.task, "max_steps": self.max_steps}
         yield ev.Start(root=str(self.tools.root), tools=[s.name for s in run.tools.specs], window=run.window, **about)
         yield from check.before_any_change()
@@ -93,6 +95,8 @@ class ReActAgent:
         first, stopped = observed[-1].n + 1 if observed else 1, False
         for n in range(first, first + self.max_steps + 1):
             run.steps_left = first + self.max_steps - n - 1
+            if not stopped and agenda.turns():
+                yield from hooks.open()
             last_word = stopped or bool(run.stuck) or run.steps_left < 0
 
             # Where the model has failed the check, one step tries small repairs.
@@ -102,7 +106,7 @@ class ReActAgent:
                         yield item
                         continue
                     total += (cost := proofreading.take_cost())["tokens"]
-                    observed.append((yield from _act(hooks, n, item, "", cost)))
+                    observed.append((yield from call_tool(hooks, n, item, "", cost)))
                     if (yield from check.after_repair(n)) or run.was_declined:
                         hooks.observe(None, [item])
                         check.tell_the_model()
@@ -130,20 +134,10 @@ class ReActAgent:
 
             # Act and observe.
             for call in step:
-                observed.append((yield from _act(hooks, n, call, prompt, cost)))
+                observed.append((yield from call_tool(hooks, n, call, prompt, cost)))
                 cost = {"latency_ms": 0, "tokens": ev.Tokens()}
             hooks.observe(reply, step)
 
             # Check.
             yield from check.after_step(n)
             stopped = bool(self._stop and self._stop(observed))
-
-
-def _act(hooks: Hooks, n: int, call: ToolCall, prompt: str, cost: Cost) -> Generator[ev.Event, None, ev.Observation]:
-    chosen = redact_data({"action": call.name, "input": call.args})
-    yield ev.Step(n=n, thought=redact(call.thought), **chosen, **cost)
-    acting, result = time.monotonic(), hooks.act(call)
-    cost["latency_ms"] += ms_since(acting)
-    seen: dict[str, Any] = {"text": result.text, "error": result.failed, "changes": result.changes}
-    yield (observation := ev.Observation(n=n, prompt=prompt, **chosen, **seen, **cost))
-    return observation

@@ -11,7 +11,7 @@ from support.scripted import GRAMMAR, Scripted, action, final, plant
 
 from edge_agent import ReActAgent, Tools
 from edge_agent.backends.base import Capabilities
-from edge_agent.guidance.redraft import ADD, CREATE, EDIT, REWRITE, block
+from edge_agent.guidance.redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block
 from edge_agent.protocols.text import parse_step
 
 FILES = {
@@ -58,7 +58,7 @@ def test_every_sentence_of_a_grammar_is_a_valid_step(tmp_path, task, policy):
             sentence = request.prefill + grammar.sample(draw)
             step = parse_step(sentence)
             call = re.match(r"(?:Thought: .*\n)?Action: (\w+)\nAction Input: (.*)", sentence)
-            if re.match(rf"(?:Thought: .*\n)?(?:{EDIT}|{REWRITE}|{ADD}|{CREATE}) ", sentence):
+            if re.match(rf"(?:Thought: .*\n)?(?:{EDIT}|{INSERT}|{REMOVE}|{REWRITE}|{ADD}|{CREATE}) ", sentence):
                 continue
             if call:
                 assert step == ("action", call[1], json.loads(call[2]))

@@ -135,5 +135,5 @@ def test_nothing_that_we_say_invites_the_same_call_twice(tmp_path):
 
 def test_a_long_result_is_followed_by_the_task(tmp_path):
     task = "How is the weather in Oslo?"
-    requests, _ = run(tmp_path, task, asks("Oslo" * 200), final("Sunny."), guidance="full")
+    requests, _ = run(tmp_path, task, asks(" ".join(f"Oslo {n}" for n in range(100))), final("Sunny."), guidance="full")
     assert requests[-1].messages[-1]["content"].endswith(task)

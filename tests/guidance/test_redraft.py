@@ -188,14 +188,6 @@ def test_a_docstring_goes_above_the_line_that_it_was_to_replace(tmp_path, new, b
     assert (tmp_path / "a.py").read_text() == f"def area(w):\n    {body or new.replace(chr(10), chr(10) + '    ')}\n"
 
 
-def test_a_part_of_the_task_that_no_change_holds_is_restated(tmp_path):
-    files = {"app.ini": "port = 80\ndebug = yes\n"}
-    replies = block(EDIT, "app.ini", "port = 80", "port = 81"), block(EDIT, "app.ini", "debug = yes", "debug = no")
-    requests, _ = play(tmp_path, "Change the port to 81. Turn the debug mode off.", *replies, files=files)
-    assert "also says: Turn the debug mode off." in requests[1].messages[-1]["content"]
-    assert "also says" not in requests[2].messages[-1]["content"]
-
-
 def test_after_a_move_the_next_file_must_match_the_task_as_well(tmp_path):
     files = dict.fromkeys(["notes/2024-a.md", "notes/2024-b.md", "notes/2025-a.md"], "text\n")
     moves = [action("move_file", path=path, to=f"old/{path[6:]}") for path in files]

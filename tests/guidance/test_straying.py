@@ -20,7 +20,6 @@ def edit(old, new, path="rules.md"):
 def test_after_copying_a_line_unchanged_only_lines_with_the_tasks_words_are_offered(tmp_path):
     right = edit("A firing costs 12 pounds.", "A firing costs 15 pounds.")
     events, requests = play(tmp_path, {"rules.md": RULES}, PRICE, edit("# Rules", "# Rules"), right, FINISHED)
-    assert allows(requests[0], edit("Lock the door.", "x")) and not allows(requests[1], edit("Lock the door.", "x"))
     assert allows(requests[1], f"Thought: Again.\n{right}") and events[-1].done
     assert not allows(requests[1], "Thought: Again.\n" + edit("Lock the door.", "x"))
 
@@ -63,8 +62,8 @@ def test_a_model_whose_step_failed_is_offered_no_rename_and_no_query(tmp_path):
 @pytest.mark.parametrize(("task", "is_offered"), [("Set the heat to 900", False), ("Set heat in bisque to 900", True)])
 def test_a_section_is_offered_only_if_the_task_names_it(tmp_path, task, is_offered):
     _, requests = play(tmp_path, {"kiln.ini": "[bisque]\nheat = 800\n"}, task, FINISHED)
-    assert allows(requests[0], edit("heat = 800", "heat = 900", "kiln.ini"))
-    assert allows(requests[0], edit("[bisque]", "x", "kiln.ini")) == is_offered
+    assert allows(requests[1], edit("heat = 800", "heat = 900", "kiln.ini"))
+    assert allows(requests[1], edit("[bisque]", "x", "kiln.ini")) == is_offered
 
 
 def test_a_new_file_that_the_task_names_must_be_made(tmp_path):

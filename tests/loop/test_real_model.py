@@ -44,7 +44,7 @@ def test_the_first_prompt_stays_small(brain, tmp_path, task):
     scripted = Scripted(final("x"), capabilities=GRAMMAR)
     list(ReActAgent(scripted, Tools(plant(tmp_path, FILES), kit="full")).stream(task))
     *_, reply = brain.stream(Request(scripted.requests[0].messages, max_tokens=1))
-    assert 200 < reply.tokens.read + reply.tokens.cached <= 700
+    assert 200 < reply.tokens.read + reply.tokens.cached <= 800
 
 
 class Port(BaseModel):

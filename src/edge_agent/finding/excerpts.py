@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..common.token_count import estimate
 from .passages import Passage, Text
 from .ranking import Query, line_weights
-from .roles import role_of
+from .roles import is_about_comments, role_of
 from .words import NAME, words_in
 
 GAP = "..."
@@ -173,7 +173,8 @@ def _fitted(passage: Passage, query: Query, budget: int) -> list[int]:
     weights |= {line: 1e3 for path, line in query.frames if path == text.path and line in passage.lines}
     kept = list(passage.lines)
     for comment in text.outline.comments:
-        if len(comment) > _SHORT_COMMENT and comment.start in passage.lines and len(comment) < len(kept):
+        is_meant = query.wants_change and is_about_comments(query.text)
+        if _SHORT_COMMENT < len(comment) < len(kept) and comment.start in passage.lines and not is_meant:
             worded = [index for index in comment if passage.words_by_line.get(index)]
             telling = [] if query.wants_change else sorted(worded, key=lambda index: -weights[index])[:2]
             stay = {comment[0], comment[-1], *worded[:1], *(index for index in telling if weights[index])}

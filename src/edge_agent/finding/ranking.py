@@ -126,6 +126,7 @@ def signs_of(query: Query, passages: Sequence[Passage], encoder: Encoder | None)
         owner = defined or passage.text.function_at(passage.lines[-1])
         role, stem = role_of(path), os.path.splitext(os.path.basename(path))[0]
         frame = next((i for i, (at, line) in enumerate(query.frames) if at == path and line in passage.lines), None)
+        traced = passage.lines if query.suspects else ()
         return {
             "name": share_of(owner.name) if owner else 0,
             "very_name": bool(owner and owner.name in names)
@@ -138,7 +139,7 @@ def signs_of(query: Query, passages: Sequence[Passage], encoder: Encoder | None)
             "file_words": best_in_file[path],
             "named": path in query.named or path in query.near,
             "frame": 0 if frame is None else 1 / (1 + frame / 3),
-            "suspect": max(query.suspects.get((path, index), 0) for index in passage.lines) / most_suspect,
+            "suspect": max((query.suspects.get((path, index), 0) for index in traced), default=0) / most_suspect,
             "size": min(math.log1p(len(passage.content)) / 8, 1),
             "phrase": min(len(pairs & passage.pairs), 3) / 3,
             "used_by_best": max(used.get(name, 0) for name in (*passage.keys, defined.name if defined else "")),

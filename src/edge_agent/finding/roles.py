@@ -27,5 +27,9 @@ def role_of(path: str) -> str:
     return next(plain, "source" if is_code(path) else "settings")
 
 
+def is_about_comments(text: str) -> bool:
+    return bool(re.search(r"(?i)doc ?string|comment|jsdoc", text))
+
+
 def roles_asked_for(text: str) -> set[str]:
     return {role for role, pattern in _NAMES.items() if re.search(pattern, text.lower())}

@@ -1,13 +1,23 @@
-"""What a task spells out for its change: values and new files."""
+"""What a task spells out for its change: values, new names and new files."""
 
 import posixpath
 import re
+from typing import NamedTuple
 
 from ..finding.mentions import written_paths
+from ..finding.passages import Text
+from ..finding.syntax import is_code
+from ..finding.words import words_in
 from .state import RunState
 
 _VALUE = re.compile(r"""(?<![\w.])(?<!line )\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)["“]([^"“”\n]{2,80})["”]""")
+_NEW_NAME = re.compile(r"`([A-Za-z_]\w+)`|\b([A-Za-z_]\w+)\((?!s\))")
 _TASK_CHARS = 2000
+
+
+class NewMethod(NamedTuple):
+    name: str
+    after: int  # a line of the class's last method
 
 
 def lacking_values(run: RunState) -> list[str]:
@@ -15,16 +25,37 @@ def lacking_values(run: RunState) -> list[str]:
     if run.guess.kind != "set" or run.guess.may_be("fix") or run.was_declined or run.job.history:
         return []
     made = _made(run)
-    values = (match[1] or match[0] for match in _VALUE.finditer(run.task[:_TASK_CHARS]))
-    return [value for value in dict.fromkeys(values) if value.lower() not in made][:3]
+    return [value for value in values_in(run.aim) if value.lower() not in made][:3]
+
+
+def values_in(task: str) -> list[str]:
+    return list(dict.fromkeys(match[1] or match[0] for match in _VALUE.finditer(task[:_TASK_CHARS])))
+
+
+def lacking_names(run: RunState) -> list[str]:
+    """In a task that adds code, the first name that is written as code, and that no searched file holds."""
+    if run.guess.kind != "add" or run.was_declined or not any(map(is_code, run.changed)):
+        return []
+    written = (match[1] or match[2] for match in _NEW_NAME.finditer(run.aim[:_TASK_CHARS]))
+    new = [name for name in written if run.findings.absent_words.intersection(words_in(name)[-1:])]
+    return [name for name in new[:1] if name.lower() not in _made(run)]
+
+
+def new_method(task: str, text: Text) -> NewMethod | None:
+    """What the task writes as `Class.name`, where the file has that class but not that name."""
+    for owner, name in re.findall(r"\b([A-Z]\w+)[.#](\w+)", task[:_TASK_CHARS]):
+        methods = [d for d in text.outline.definitions if d.parent and d.parent.name == owner and d.is_function]
+        if methods and not any(re.search(rf"\b{name}\b *[(=:]", line) for line in text.lines):
+            return NewMethod(name, methods[-1].signature)
+    return None
 
 
 def lacking_files(run: RunState) -> list[str]:
     """Paths in a task that adds something which lead to no file, in a folder that has files of that type."""
-    if run.guess.kind not in ("add", "create") or run.was_declined:
+    written = dict.fromkeys(path.removeprefix("./") for path, _ in written_paths(run.task[:_TASK_CHARS]))
+    if run.guess.kind not in ("add", "create") or run.was_declined or not written:
         return []
     kinds = {(posixpath.dirname(path), posixpath.splitext(path)[1]) for path in run.findings.paths}
-    written = dict.fromkeys(path.removeprefix("./") for path, _ in written_paths(run.task[:_TASK_CHARS]))
     fitting = (
         p for p in written if "/" in p and "." in p and (posixpath.dirname(p), posixpath.splitext(p)[1]) in kinds
     )

@@ -7,10 +7,10 @@ from ..events import Change
 from ..finding.ranking import names_in
 from ..finding.syntax import is_code, undefined_names
 from ..tools.reading import decode
-from .asked import lacking_files, lacking_values
+from .asked import lacking_files, lacking_names, lacking_values
 from .findings import FEW_PASSAGES, first_line_of
 from .hook import Ending, Hook
-from .left_behind import lines_left_behind, part_left_behind
+from .left_behind import lines_left_behind
 from .own_tools import fitting_tools
 from .state import Act, RunState
 
@@ -19,17 +19,7 @@ _LIKELY = 0.7
 
 class CheckChanges(Hook):
     def observe(self, act: Act) -> str | None:
-        if act.result.changes and (names := _undefined(self.run)):
-            return f"Now {', '.join(names)} is used but not defined. Mend that."
-        if not (act.result.changes and self.run.on.challenge):
-            return None
-        if lacking := lacking_values(self.run) or lacking_files(self.run):
-            return f"The task also mentions {', '.join(lacking)}. Is a change left to make?"
-        if lines := lines_left_behind(self.run):
-            return "These lines still have the old value:\n" + "\n".join(lines) + "\nChange those that the task means."
-        if part := part_left_behind(self.run):
-            return f"The task also says: {part}\nDo that too, if it is not yet done."
-        return None
+        return what_is_left(self.run) if act.result.changes else None
 
     def conclude(self, ending: Ending) -> None:
         run = self.run
@@ -40,18 +30,33 @@ class CheckChanges(Hook):
             missing = ["The edits undid each other, so the files are as they were."]
         else:
             missing = [f"The requested change to {path} was not made." for path in _failed_files(run)]
-            if run.changed and run.on.challenge and (lacking := lacking_values(run) or lacking_files(run)):
+            if run.changed and run.on.challenge and (lacking := _lacking(run)):
                 missing.append(f"The task mentions {', '.join(lacking)}, which no change holds. A part may be missing.")
             if names := _undefined(run):
                 missing.append(f"The change uses {', '.join(names)}, which nothing defines.")
-        ending.change_missing = bool(missing)
+        ending.change_missing |= bool(missing)
         ending.warnings += missing
-        ending.unconfirmed = not missing and run.on.challenge and _is_a_guess(run, ending)
+        ending.unconfirmed = not ending.change_missing and run.on.challenge and _is_a_guess(run, ending)
         if ending.unconfirmed:
             ending.warnings.append(
                 "This fix is a guess: the task does not say where the fault is, and no test shows that it is gone. "
                 "Read the change, or give a failing test with --check."
             )
+
+
+def what_is_left(run: RunState) -> str | None:
+    """In words for the model."""
+    if names := _undefined(run):
+        return f"Now {', '.join(names)} is used but not defined. Mend that."
+    if run.on.challenge and (lacking := _lacking(run)):
+        return f"The task also mentions {', '.join(lacking)}. Is a change left to make?"
+    if run.on.challenge and (lines := lines_left_behind(run)):
+        return "These lines still have the old value:\n" + "\n".join(lines) + "\nChange those that the task means."
+    return None
+
+
+def _lacking(run: RunState) -> list[str]:
+    return lacking_values(run) or lacking_files(run) or lacking_names(run)
 
 
 def is_change_missing(run: RunState) -> bool:

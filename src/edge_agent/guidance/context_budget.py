@@ -79,6 +79,9 @@ class Transcript:
         self._entries[-1].messages = [_with_text(task, task["content"].removesuffix(self._remark) + remark)]
         self._remark = remark
 
+    def clear(self) -> None:
+        self._entries, self._remark, self.unchanged_start = [], "", sys.maxsize
+
     def calibrate(self, prompt_tokens: int) -> None:
         """Corrects our estimates by the server's count of the prompt just sent."""
         if self.window:

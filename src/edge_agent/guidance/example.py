@@ -11,7 +11,7 @@ from .asked import lacking_files
 from .findings import shown_as
 from .hook import Hook, Opening
 from .own_tools import is_for_own_tools
-from .redraft import ADD, CREATE, EDIT, REWRITE, block, function_starts, is_usable
+from .redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block, function_starts, is_usable
 
 FINISHED = "Finished."
 
@@ -46,6 +46,31 @@ _FILES = "4 files:\noven.cfg\ncakes/plum.md\nloaves/rye.md\nloaves/wheat.md"
 _SALES = (
     "sales.csv:\nTable data (90 rows): time TIMESTAMP, loaf TEXT, sold INT, price REAL\n"
     "2020-05-01 08:15:00 | rye | 12 | 2.5"
+)
+_SHOPPING = shown_as("shopping.md", "# Dry\n- flour, 5 kg\n- salt, 1 kg\n# Cold\n- milk, 2 l")
+_INSERTION = _Worked(
+    _SHOPPING,
+    "we also need half a kilo of sugar",
+    (
+        _Step(
+            "edit_file",
+            {"path": "shopping.md", "old": "- salt, 1 kg", "new": "- salt, 1 kg\n- sugar, 0.5 kg"},
+            "Edited shopping.md.",
+            block(INSERT, "shopping.md", "- salt, 1 kg", "- sugar, 0.5 kg"),
+        ),
+    ),
+)
+_REMOVAL = _Worked(
+    _SHOPPING,
+    "remove the milk, we have enough",
+    (
+        _Step(
+            "edit_file",
+            {"path": "shopping.md", "old": "\n- milk, 2 l", "new": ""},
+            "Edited shopping.md.",
+            block(REMOVE, "shopping.md", "- milk, 2 l"),
+        ),
+    ),
 )
 _QUESTIONS = (
     _Worked(_SETTINGS, "how hot do we bake loaves?", answer="Bread is baked at a heat of 220."),
@@ -103,11 +128,9 @@ _WORKED = {
         ),
     ),
     "set": (
-        _Worked(
-            _SETTINGS,
-            "loaves need 40 minutes, and cakes 175 degrees",
-            (_edit("oven.cfg", "minutes = 35", "minutes = 40"), _edit("oven.cfg", "heat = 180", "heat = 175")),
-        ),
+        _INSERTION,
+        _REMOVAL,
+        _Worked(_SETTINGS, "cakes need 175 degrees now", (_edit("oven.cfg", "heat = 180", "heat = 175"),)),
     ),
     "fix": (
         _Worked(
@@ -166,6 +189,7 @@ _WORKED = {
         ),
     ),
     "delete": (
+        _Worked(_FILES, "the loaves folder can go", (_call("delete_file", "Deleted.", path="loaves/"),)),
         _Worked(_FILES, "get rid of the rye recipe", (_call("delete_file", "Deleted.", path="loaves/rye.md"),)),
     ),
 }
@@ -192,15 +216,16 @@ class Example(Hook):
             kind = "set"
         opening.system.append("Keep a final answer short: the fact that was asked for, in the language of the task.")
         offered = {spec.name for spec in run.specs}
-        unsure = (*_WORKED["set"], *_QUESTIONS)  # one of each, so that neither is favoured
+        unsure = (_WORKED["set"][-1], *_QUESTIONS)  # one of each, so that neither is favoured
         examples = _WORKED.get(kind, ()) if run.guess.is_sure else unsure
         if kind == "table" and run.guess.kind != "table" and run.findings.passages:
             examples = (_QUESTIONS[0], *_WORKED["table"])  # a passage may hold the answer too
         if kind == "table" and any(path.lower().endswith(".log") for path in run.findings.tables[:1]):
             examples += _WORKED["log"]
         also = [other for other in ("delete", "move") if other != kind and run.guess.may_be(other)][:1]
-        if kind == "add" and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
-            also.append("set")
+        is_an_entry = kind == "add" and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1])
+        if is_an_entry and run.guess.is_sure:
+            examples = (_WORKED["set"][-1], _INSERTION)
         examples += tuple(worked for other in also if run.guess.is_sure for worked in _WORKED[other])
         if run.findings.needs_search:
             examples = (*(worked for worked in examples if worked.steps), _SEARCH)

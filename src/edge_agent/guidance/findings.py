@@ -75,5 +75,10 @@ def first_line_of(change: Change) -> int:
     return max(int(hunk[1]) - 1, 0) + hunk[2].count("\n") if hunk else 0
 
 
+def removed_and_added(change: Change) -> tuple[list[str], list[str]]:
+    lines = change.diff.split("\n")[2:]
+    return [x[1:] for x in lines if x.startswith("-")], [x[1:] for x in lines if x.startswith("+")]
+
+
 def shown_as(path: str, content: str) -> str:
     return f"{path}:\n```\n{content}\n```"

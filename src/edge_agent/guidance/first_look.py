@@ -73,6 +73,7 @@ class FirstLook(Hook):
         if self._material and not self._searched:
             findings.passages.append(excerpts.whole(self._material))
         yield from (Look(action="download", input={}, text=notice) for notice in run.notices[:1] + run.notices[1:][-1:])
+        run.notices.clear()
         yield from findings.looks()
         opening.shown[:0] = findings.shown()
 

@@ -1,5 +1,6 @@
 """The guess chooses the first step's menu, and one step's after a known dead end. No move is barred for the run."""
 
+import posixpath
 import re
 from collections.abc import Iterator, Set
 
@@ -9,17 +10,24 @@ from ..finding.syntax import is_code
 from ..finding.words import telling_words, words_in
 from ..tools.tables.answers import NO_ROW
 from .asked import lacking_files, lacking_values
+from .check_changes import what_is_left
 from .guess import UNLIKELY
 from .hook import Hook, Menu, Opening
-from .left_behind import part_left_behind, places_left_behind
+from .left_behind import places_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
-from .redraft import ADD, CREATE, EDIT, REWRITE
+from .redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE
 
 GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
 
 # What each kind of task starts with: a tool, or else forms of `redraft`.
 _TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file"}
-_FORMS = {"set": (EDIT, ADD), "fix": (EDIT, REWRITE), "add": (ADD,), "create": (CREATE,)}
+_FORMS = {
+    "set": (EDIT, INSERT, REMOVE, ADD),
+    "fix": (EDIT, REWRITE),
+    "add": (INSERT, ADD),
+    "create": (CREATE,),
+    "delete": (REMOVE,),
+}
 _EDITS = ("set", "add", "create", "rename")
 _MOST_PATHS = 200  # that a grammar lists
 _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
@@ -47,7 +55,7 @@ class Focus(Hook):
             self._for_a_question(menu)
         elif guess.is_sure and is_first and self._writers:
             self._for_a_change(menu)
-        elif self._has_nothing_left_to_change:
+        elif self._has_nothing_left_to_change or self._has_made_its_one_change:
             _keep(menu, set())
         elif (change := next(iter(run.changes[-1:]), None)) and (change.moved_from or change.deleted):
             self._after_a_move_or_deletion(menu)
@@ -71,7 +79,7 @@ class Focus(Hook):
         if not findings.tables:
             _keep(menu, menu.calls.keys() - self._writers - {_QUERY, _LISTING if _SEARCH in menu.calls else ""})
         elif findings.passages or _QUERY not in menu.calls:
-            _keep(menu, {_QUERY, _SEARCH})
+            _keep(menu, {_QUERY} if self.run.acts else {_QUERY, _SEARCH})  # it would make the same search again
         else:
             _keep(menu, {_QUERY})
             # With no least length, the quote that opens a column's name closes the string.
@@ -95,12 +103,15 @@ class Focus(Hook):
         if not (tools <= self._writers and (tools or forms & menu.blocks.keys())):
             return
         # Offered a tool that reads, a small model reads again what it was just shown.
-        must_read = forms and (CREATE in forms or not run.findings.passages)
-        _keep(menu, tools | forms | {spec.name for spec in run.specs if must_read and spec.read_only})
+        must_read = forms - {REMOVE} and (CREATE in forms or not run.findings.passages)
+        _keep(menu, tools | forms | {spec.name for spec in run.specs if must_read and spec.read_only} - {_QUERY})
         if (renaming := _TOOLS["rename"]) in menu.calls:
             menu.calls[renaming] = self._with_the_tasks_names(menu.calls[renaming])
         if (moving := _TOOLS["move"]) in menu.calls:
             menu.calls[moving] = self._with_the_tasks_folder(menu.calls[moving])
+        if (deleting := _TOOLS["delete"]) in menu.calls and 0 < len(paths := run.findings.paths) <= _MOST_PATHS:
+            folders = {f"{posixpath.dirname(path)}/" for path in paths if "/" in path}
+            menu.calls[deleting] = _with(menu.calls[deleting], path={"enum": [*paths, *sorted(folders)]})
 
     def _after_a_move_or_deletion(self, menu: Menu) -> None:
         """A small model goes on through the whole folder. The next file must match the task as well as the first."""
@@ -115,7 +126,7 @@ class Focus(Hook):
         if run.guess.odds["rename"] < UNLIKELY:
             menu.calls.pop(_TOOLS["rename"], None)
         if left and len(alike) <= _MOST_PATHS:
-            schema = {**schema, "properties": {**schema["properties"], "path": {"enum": left}}}
+            schema = _with(schema, path={"enum": left})
         if left:
             menu.calls[call.name] = self._with_the_tasks_folder(schema) if first.moved_from else schema
         elif self._is_all_that_was_asked:
@@ -126,16 +137,31 @@ class Focus(Hook):
         run = self.run
         handled = {path for change in run.changes for path in (change.path, change.moved_from)}
         is_plain = run.guess.kind in ("move", "delete") and not (run.own_tools or any(map(run.guess.may_be, _EDITS)))
-        return is_plain and not run.job.check and handled.issuperset(run.findings.named) and not part_left_behind(run)
+        return is_plain and not run.job.check and handled.issuperset(run.findings.named)
 
     @property
     def _has_nothing_left_to_change(self) -> bool:
         """The model "changes" a line that it has changed into itself, and we know of no part that is missing."""
         run = self.run
-        args = run.acts[-1].call.args if run.acts else {}
-        if not ("old" in args and args["old"] == args.get("new") and args.get("path") in run.changed):
+        if not any(act.is_a_copy and act.call.args.get("path") in run.changed for act in run.acts[-1:]):
             return False
-        return not (run.job.check or lacking_values(run) or places_left_behind(run) or part_left_behind(run))
+        return not (run.job.check or lacking_values(run) or places_left_behind(run))
+
+    @property
+    def _has_made_its_one_change(self) -> bool:
+        """Left free, a small model goes on to other lines that it was shown."""
+        run = self.run
+        if not (run.on.parts and run.guess.is_sure and run.guess.kind in ("set", "add", "create") and run.acts):
+            return False
+        changes = run.acts[-1].result.changes
+        if (
+            not changes
+            or run.own_tools
+            or run.did_latest_change_fail
+            or any(c.moved_from or c.deleted for c in changes)
+        ):
+            return False
+        return set(run.findings.named) <= set(run.changed) and not what_is_left(run)
 
     @property
     def _has_searched_again(self) -> bool:
@@ -154,7 +180,7 @@ class Focus(Hook):
         if len(new) != 1 or not new[0].endswith("/"):
             return schema
         folders = sorted(path for path in paths if path.endswith("/"))
-        return {**schema, "properties": {**schema["properties"], "to": {"enum": folders}}}
+        return _with(schema, to={"enum": folders})
 
     def _with_the_tasks_names(self, schema: Schema) -> Schema:
         """Left free, a model renames the file that it was shown."""
@@ -165,6 +191,10 @@ class Focus(Hook):
         narrowed = {"old": {"enum": old}, "new": {"type": "string", "maxLength": 80}}
         narrowed |= {"path": {"enum": self.run.findings.named}} if len(self.run.findings.named) == 1 else {}
         return {**schema, "properties": narrowed} if old else schema
+
+
+def _with(schema: Schema, **properties: Schema) -> Schema:
+    return {**schema, "properties": schema["properties"] | properties}
 
 
 def _keep(menu: Menu, names: Set[str]) -> None:

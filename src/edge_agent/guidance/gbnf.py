@@ -60,7 +60,7 @@ def either(choices: Iterable[Sequence]) -> Sequence:
 def one_of_lines(groups: list[list[str]], most: int) -> Expression | None:
     """Up to `most` lines that follow each other in one of the groups. Margins and blank lines are free."""
     worded = [(number, line.strip()) for number, group in enumerate(groups) for line in group if line.strip()]
-    name = f"lines-{zlib.crc32(repr(worded).encode(errors='replace'))}"
+    name = f"lines-{zlib.crc32(repr((worded, most)).encode(errors='replace'))}"
     runs = []
     for start, (group, _) in enumerate(worded):
         run = ""

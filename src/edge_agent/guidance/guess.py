@@ -58,6 +58,11 @@ class Guess:
     def may_be(self, kind: str, share: float = 0.15) -> bool:
         return kind in self._side and self.odds[kind] >= share * self._share(self._side)
 
+    def with_kinds_of(self, other: "Guess") -> "Guess":
+        """For a part or a translation of the task, which is a change if the task is one, however it is worded."""
+        scale = self._share(self._side) / other._share(self._side)
+        return Guess(self.odds | {kind: other.odds[kind] * scale for kind in self._side}, self.mode)
+
     @property
     def _side(self) -> tuple[str, ...]:
         return CHANGES if self.wants_change else QUESTIONS

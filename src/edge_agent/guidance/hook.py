@@ -73,6 +73,10 @@ class Hook:
         """The calls to make in place of an answer that came too early."""
         return None
 
+    def spell_out(self, call: ToolCall) -> list[ToolCall] | None:
+        """The calls that this one stands for."""
+        return None
+
     def object_to(self, answer: str) -> str | None:
         """Why an answer cannot stand, in words for the model."""
         return None

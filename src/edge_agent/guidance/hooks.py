@@ -34,6 +34,7 @@ from .repeats import Repeats
 from .several_calls import SeveralCalls
 from .state import Act, RunState
 from .unasked import Unasked
+from .whole_folders import WholeFolders
 
 # By switch, in the order in which they act. `prefill` and `context_budget` only shape the request itself.
 HOOKS: list[tuple[str, type[Hook]]] = [
@@ -44,6 +45,7 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("example", CallExample),
     ("focus", Focus),
     ("focus", Unasked),
+    ("focus", WholeFolders),
     ("grammar", SeveralCalls),
     ("repeats", Repeats),
     ("edit_guards", EditGuards),
@@ -125,15 +127,17 @@ class Hooks(WriteWatcher):
         self._was_an_answer = isinstance(step, Answer)
         if isinstance(step, Answer) and not closing:
             step = next(filter(None, (hook.search_for(step.text) for hook in self._hooks)), step)
+        if isinstance(step, list) and len(step) == 1:
+            step = next(filter(None, (hook.spell_out(step[0]) for hook in self._hooks)), step)
         is_call = isinstance(step, list) and run.spec(step[0])
         if run.answer_type and not is_call and not isinstance(step, Answer) and not self._type_error(reply.text):
-            return Answer(reply.text)  # the right value, without its label
+            step, self._was_an_answer = Answer(reply.text), True  # the right value, without its label
         return step
 
     def object_to(self, reply: Reply, step: Parsed) -> Objection | None:
         """Why the reply cannot stand, if it cannot. The model is told."""
         run = self._run
-        if reply.truncated and not (isinstance(step, Answer) or self._was_an_answer):
+        if reply.truncated and not self._was_an_answer:
             objection = Objection("cut_off", "Your reply was cut off, so nothing was run. Write less at a time.")
         elif step is None:
             objection = Objection("no_step", f"Your reply held no whole step. {run.protocol.how_to_reply}")

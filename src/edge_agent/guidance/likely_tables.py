@@ -1,31 +1,46 @@
 """The tables that a question is about. Their rows often share no word with it, so their columns count too."""
 
+import re
 from contextlib import suppress
+from itertools import islice
 
 from ..errors import ToolError
 from ..finding.ranking import Query, Ranked, rank_lines
 from ..finding.roles import role_of
-from ..finding.words import telling_words, words_in
+from ..finding.words import as_prose, telling_words, words_in
 from ..tools import tables
 from .state import RunState
 
 _MOST_COMPARED = 8
+_RECORDS = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[\s*\{")
 _SMALL_BYTES = 5_000_000  # a larger table is opened only if the question's words lead to it
-_RIVAL = 1.0  # how far a second table's score may lie below the best
+_RIVAL = 1.5  # how far another table's score may lie below the best
+_AS_ALIKE = 0.07  # likewise, the cosine between its columns and the question
+_MOST_SHOWN = 3
 
 
 def likely_tables(run: RunState, query: Query, ranked: Ranked) -> dict[str, str]:
-    """One or two paths, the likeliest first, each with what the model is told of it."""
+    """A few paths, the likeliest first, each with what the model is told of it."""
     rows = {p.text.path: p.text.lines[p.lines.start][:200] for _, p in reversed(ranked) if _matches(query, p.words)}
-    told, gists = {}, []
+    told, headers, gists = {}, [], []
     for path in _candidates(run, query, ranked)[:_MOST_COMPARED]:
         with suppress(ToolError, OSError):
             told[path], row = tables.describe(run.workspace, path), rows.get(path, "")
-            gists.append(f"{path} {' '.join(tables.columns(run.workspace, path))} {row} {told[path]}")
+            headers.append(f"{path} {' '.join(tables.columns(run.workspace, path))}")
+            gists.append(f"{headers[-1]} {row} {told[path]}")
             if path.endswith(".log") and row not in told[path]:  # its first lines tell little
                 told[path] += f"\nOne of its lines: {row}"
-    best, paths = rank_lines(query.text, gists, run.encoder)[: 1 + query.about_rows], list(told)
-    return {paths[at]: told[paths[at]] for score, at in best if query.named or score > best[0][0] - _RIVAL}
+    if not told:
+        return {}
+    ((most, best), *others), paths = rank_lines(query.text, gists, run.encoder), list(told)
+    # One word in a cell can put a table far ahead, though its columns have nothing to do with the question.
+    alike = run.encoder.likeness(query.text[:1000], list(map(as_prose, headers))) if run.encoder else []
+    rivals = [at for score, at in others if query.named or score > most - _RIVAL]
+    by_columns = sorted(
+        (at for _, at in others if alike and alike[at] > alike[best] - _AS_ALIKE), key=alike.__getitem__
+    )
+    shown = list(dict.fromkeys([best, *by_columns[-1:], *by_columns[-2:-1] * (not rivals), *rivals]))
+    return {paths[at]: told[paths[at]] for at in shown[: _MOST_SHOWN if query.about_rows else 1]}
 
 
 def singles_out_rows(ranked: Ranked, paths: list[str]) -> bool:
@@ -42,6 +57,8 @@ def _candidates(run: RunState, query: Query, ranked: Ranked) -> list[str]:
     words = set(telling_words(query.text))
     matched = list(dict.fromkeys([*query.named, *(p.text.path for _, p in ranked[:200] if _matches(query, p.words))]))
     data = [path for path in run.findings.paths if role_of(path) == "data" and tables.is_table(path)]
+    lists = (path for path in run.findings.paths if path.endswith(".json") and role_of(path) == "settings")
+    data += [path for path in islice(lists, _MOST_COMPARED) if _RECORDS.match(run.files.start(path))]
     by_name = [path for path in data[:1000] if words.intersection(words_in(path.rpartition("/")[2]))]
     if not query.about_rows:  # the wording asks for no sum, but many rows bear on it
         leads = [*(path for path in matched[:1] if path in data), *by_name]

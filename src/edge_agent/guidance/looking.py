@@ -15,6 +15,7 @@ from ..finding.ranking import Query, is_flat
 from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
 from .findings import first_line_of
+from .guess import guess
 from .likely_tables import likely_tables, singles_out_rows
 from .own_tools import fitting_tools
 from .state import RunState
@@ -54,7 +55,8 @@ class Looking:
     def _query(self) -> Query:
         run = self._run
         pasted = run.job.material[-2000:] if run.guess.wants_change else ""
-        query = run.finder.query(f"{run.task}\n{pasted}".strip(), wants_change=run.guess.wants_change, files=run.named)
+        wording = f"{run.background}\n{run.aim}\n{pasted}".strip()
+        query = run.finder.query(wording, wants_change=run.guess.wants_change, files=run.named)
         query.about_rows = run.guess.may_be("table")
         if run.failure and run.guess.kind == "fix":
             return run.failure.steer(query, run.finder)
@@ -71,8 +73,10 @@ class Looking:
 
     def look_again(self, english: str) -> None:
         """For a task in another language, once the model has put it in English."""
-        query = self._run.finder.query(english, wants_change=self._run.guess.wants_change)
-        query.about_rows = self._run.guess.may_be("table")
+        run = self._run
+        run.guess = run.guess.with_kinds_of(guess(english))
+        query = run.finder.query(english, wants_change=run.guess.wants_change)
+        query.about_rows = run.guess.may_be("table")
         self._show_matches(query, self._budget)
 
     def _show_matches(self, query: Query, budget: int) -> None:

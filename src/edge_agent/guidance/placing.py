@@ -1,5 +1,6 @@
 """Where a model's lines go in a file, and how far they are indented."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -67,7 +68,44 @@ def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
         written and not _is_sound(text, edits[0])
     ):
         edits[:0] = filter(None, [with_functions(excerpt, new)])
-    return next((edit for edit in edits if _is_sound(text, edit)), edits[0])
+    return _soundest(text, edits)
+
+
+def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
+    """None unless the lines to add after stand at one place of what was shown."""
+    text, places = excerpt.text, places_of(excerpt, after)
+    if len(places) != 1 or not new:
+        return None
+    anchor = places[0][-1]
+    new = new[1:] if new[1:] and new[0].strip() == text.lines[anchor].strip() else new
+    while new[1:] and [new[0].strip()] == [line.strip() for line in text.lines[anchor + 1 : anchor + 2]]:
+        anchor, new = anchor + 1, new[1:]  # it copies its way to the place that it means
+    if edit := with_functions(Excerpt(text, excerpt.indexes, [anchor]), new):
+        return edit
+    indent, at = _indent(text.lines[anchor]), anchor + 1
+    below = next((line for line in text.lines[at : at + 3] if line.strip()), "")
+    if text.is_prose and text.opens_section(anchor):
+        at += not text.lines[anchor].startswith("#")  # its underline
+        at += at < len(text.lines) and not text.lines[at].strip()
+    elif text.is_prose or text.is_rows:
+        is_cut_short = at not in excerpt.indexes  # it was shown only the start of the list
+        while at < len(text.lines) and text.lines[at].strip():
+            if not (is_cut_short or len(_indent(text.lines[at])) > len(indent)):
+                break
+            at += 1
+    elif len(_indent(below)) > len(indent):
+        indent = _indent(below)
+    return _soundest(text, [Edit(range(at, at), lines) for lines in _indented(new, indent)])
+
+
+def removed(excerpt: Excerpt, old: list[str], *, only_the_last: bool) -> Edit | None:
+    """With `only_the_last`, the other lines merely tell the place."""
+    places = places_of(excerpt, old)
+    if len(places) != 1:
+        return None
+    span = range(places[0][-1 if only_the_last else 0], places[0][-1] + 1)
+    is_all_shown = all(index in places[0] or not excerpt.text.lines[index].strip() for index in span)
+    return _soundest(excerpt.text, [Edit(span, [])]) if is_all_shown else None
 
 
 def with_functions(excerpt: Excerpt, code: list[str]) -> Edit | None:
@@ -96,7 +134,9 @@ def _only_describes(path: str, old: list[str], new: list[str]) -> bool:
 
 
 def _after(text: Text, near: Definition | None, lines: list[str], signature: int) -> Edit:
-    is_method = "self" in lines[signature] or not text.path.endswith(".py")
+    is_method = bool(re.search(r"\(\s*(?:self|cls)\b", lines[signature])) or not text.path.endswith(".py")
+    if is_method and text.path.endswith(".py") and not (near and near.parent):
+        near = next((d for d in reversed(text.outline.definitions) if d.parent and not d.parent.is_function), near)
     while near and near.parent and (near.parent.is_function or not is_method):
         near = near.parent
     near = near or next((d for d in reversed(text.outline.definitions) if not d.parent), None)
@@ -106,7 +146,7 @@ def _after(text: Text, near: Definition | None, lines: list[str], signature: int
     edits = [Edit(range(stop, stop), gap + next(_indented(lines, indent)))]
     while near and (near := near.parent):  # a plain function cannot stand among methods
         edits.append(Edit(range(near.lines.stop, near.lines.stop), gap + next(_indented(lines, ""))))
-    return next((edit for edit in edits if _is_sound(text, edit)), edits[0])
+    return _soundest(text, edits)
 
 
 def _functions(path: str, code: list[str]) -> list[tuple[Definition, list[str]]]:
@@ -189,6 +229,21 @@ def _difference(old: list[str], new: list[str]) -> Edit:
     start = next((i for i in range(most) if old[i] != new[i]), most)
     same = next((i for i in range(most - start) if old[-1 - i] != new[-1 - i]), most - start)
     return Edit(range(start, len(old) - same), new[start : len(new) - same])
+
+
+def _soundest(text: Text, edits: list[Edit]) -> Edit:
+    mended = [_with_commas(text, edits[0])] if text.path.lower().endswith(".json") else []
+    return next((edit for edit in (*edits, *mended) if _is_sound(text, edit)), edits[0])
+
+
+def _with_commas(text: Text, edit: Edit) -> Edit:
+    """In JSON, a line that comes or goes at the end of a list changes the line above."""
+    start = max(edit.span.start - 1, 0)
+    lines = [*text.lines[start : edit.span.start], *edit.lines]
+    following = [*lines[1:], *text.lines[edit.span.stop : edit.span.stop + 1], "]"]
+    ends = ((line.rstrip().removesuffix(","), below.lstrip()) for line, below in zip(lines, following, strict=False))
+    mended = [line + "," * (line[-1:] not in "{[:" and below[:1] not in "]}") for line, below in ends]
+    return Edit(range(start, edit.span.stop), mended)
 
 
 def _is_sound(text: Text, edit: Edit) -> bool:

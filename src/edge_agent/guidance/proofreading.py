@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from os.path import splitext
 
 from ..common.messages import Request, new_call_id
 from ..errors import ContextOverflow
@@ -21,7 +22,6 @@ _MOST_LINES, _MOST_LINES_A_FUNCTION = 60, 28  # each takes a small model about t
 _MOST_FUNCTIONS = 8
 _MOST_BEHIND = 2.5  # the best function's score; a planted fault was seldom further down
 _REPAIRS_A_FUNCTION = 6
-_SLOWEST_CHECK = 10  # seconds; it runs once for each repair
 
 
 class Proofreading:
@@ -33,7 +33,7 @@ class Proofreading:
     def is_due(self) -> bool:
         """Only on clean files, and with a step left in which to finish."""
         run = self._run
-        if self._is_done or not (run.on.proofread and run.failure and run.failure_seconds < _SLOWEST_CHECK):
+        if self._is_done or not (run.on.proofread and run.is_check_quick):
             return False
         is_able = run.constraint == "grammar" and run.brain.capabilities.prefill and is_usable(run)
         has_failed = run.tries or run.replies > len(run.acts) or any(act.result.failed for act in run.acts)
@@ -74,9 +74,12 @@ class Proofreading:
             if role_of(passage.text.path) == "source" and (function := passage.text.function_at(passage.lines[-1])):
                 scores.setdefault((passage.text, function), score)
         least = -math.inf if query.suspects else max(scores.values(), default=0) - _MOST_BEHIND
-        left = _MOST_FUNCTIONS
+        left, traced = _MOST_FUNCTIONS, {splitext(path)[1] for path, _ in query.suspects}
         for text, function in (place for place in scores if scores[place] >= least):
-            lines = [i for i in code_lines(text, function) if not query.suspects or (text.path, i) in query.suspects]
-            if left and 0 < len(lines) <= min(room, _MOST_LINES_A_FUNCTION):
+            is_traced = splitext(text.path)[1] in traced  # a Python test of C code shows none of its lines
+            lines = [i for i in code_lines(text, function) if not is_traced or (text.path, i) in query.suspects]
+            if 0 < len(lines) <= min(room, _MOST_LINES_A_FUNCTION):
                 room, left = room - len(lines), left - 1
                 yield text, function, lines
+            if not (room and left):
+                return

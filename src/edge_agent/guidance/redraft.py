@@ -11,25 +11,31 @@ from ..common.messages import Reply
 from ..events import Look
 from ..finding.excerpts import Excerpt
 from ..finding.passages import Text
-from ..finding.words import telling_words, words_in
+from ..finding.roles import is_about_comments
 from ..protocols.base import ToolCall
 from ..protocols.parsing import strip_reasoning
 from ..protocols.text import TextProtocol
 from . import placing
+from .asked import new_method
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
-from .left_behind import places_left_behind
+from .likely_lines import likely_lines, lines_pointed_at, lines_to_add_after
 from .state import RunState
 
 EDIT, REWRITE, ADD, CREATE = "The line to change is in", "Corrected function in", "Add to", "Create"
+INSERT, REMOVE = "The line to add after is in", "The line to remove is in"
 _HOW = f"""\
-To change a file you can also reply in one of four forms, with the text between ``` lines:
+To change a file you can also reply in one of these forms, with the text between ``` lines:
 {EDIT} FILE: the old line, "to", the new lines
+{INSERT} FILE: that line, "add", the new lines
+{REMOVE} FILE: that line
 {REWRITE} FILE: the whole function
 {ADD} FILE: a new function, or lines for the end
 {CREATE} FILE: its content"""
-_OPEN, _BETWEEN, _CLOSE = ":\n```\n", "\n```\nto\n```\n", "```"
-_FORM = re.compile(rf"(?:Thought:[^\n]*\n+)?({EDIT}|{REWRITE}|{ADD}|{CREATE}) ([^\n]+):\n```\w*\n(.*)```\s*", re.DOTALL)
+_OPEN, _CLOSE = ":\n```\n", "```"
+_BETWEEN = {EDIT: "\n```\nto\n```\n", INSERT: "\n```\nadd\n```\n"}
+_FORMS = "|".join((EDIT, INSERT, REMOVE, REWRITE, ADD, CREATE))
+_FORM = re.compile(rf"(?:Thought:[^\n]*\n+)?({_FORMS}) ([^\n]+):\n```\w*\n(.*)```\s*", re.DOTALL)
 _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
 _SOME_CODE, _ANY_CODE = Expression(f"{_CODE.source}+"), Expression(f"{_CODE.source}*")
 _AFTER = Expression(r'"\n"{0,2}')  # a fence's last token often holds these; without them the block cannot be closed
@@ -37,12 +43,16 @@ _PATH = Expression(r"[^\x00-\x20:`]{1,120}")
 _MOST_OLD_LINES = 3  # left free, a model copies a whole function to change one word
 _MOST_REWRITTEN_LINES = 22
 _MOST_RIVALS, _MOST_LINES_BELOW_HEADING = 5, 6
-_MOST_CHARS = {EDIT: 1000, REWRITE: 2000}  # past these it is copying the file out; edit_file has no such limit
+_MOST_CHARS = {
+    EDIT: 1000,
+    INSERT: 1500,
+    REWRITE: 2000,
+}  # past these it is copying the file out; edit_file has no such limit
 _MOST_LINES = 400  # that the grammar offers of one file
 
 
 def block(form: str, path: str, *texts: str) -> str:
-    return f"{form} {path}{_OPEN}{_BETWEEN.join(texts)}\n{_CLOSE}"
+    return f"{form} {path}{_OPEN}{_BETWEEN.get(form, '').join(texts)}\n{_CLOSE}"
 
 
 def is_usable(run: RunState) -> bool:
@@ -51,9 +61,10 @@ def is_usable(run: RunState) -> bool:
 
 
 class Redraft(Hook):
-    _rivals: tuple[str, list[str]] | None = None  # a file, and the places in it that the last reply may have meant
+    _rivals: tuple[str, str, list[str]] | None = None  # the last reply's form and file, and the places it may mean
 
     def open(self, opening: Opening) -> list[Look]:
+        self._rivals = None
         opening.system += [_HOW] * is_usable(self.run)
         return []
 
@@ -66,20 +77,27 @@ class Redraft(Hook):
             shown = functions
         elif elsewhere and self.run.guess.may_be("fix") and (lines := _other_lines(shown, self.run.tried)):
             # Told that a change failed, a small model makes it again, even when it is sampled.
-            menu.calls, menu.blocks = {}, {EDIT: [f"{EDIT} ", *either(lines), _CLOSE, _AFTER]}
+            _offer_only(lines, menu)
             return
         elif not (self.run.tries or self.run.replies) and self.run.findings.raised_at:
             shown = _around(shown, *self.run.findings.raised_at)
-        elif lines := _edits_of(self._lines_pointed_at(shown), of_a_bug=False):
-            menu.calls, menu.blocks = {}, {EDIT: [f"{EDIT} ", *either(lines), _CLOSE, _AFTER]}
+        elif lines := _edits_of(lines_pointed_at(self.run, shown), of_a_bug=False):
+            _offer_only(lines, menu)
             return
-        of_a_bug = not (self.run.replies or self.run.guess.may_be("set") or "comment" in self.run.task)
+        of_a_bug = not (self.run.replies or self.run.guess.may_be("set") or is_about_comments(self.run.task))
+        settings = _without_section_names(shown, self.run.task)
+        likely = likely_lines(self.run, settings)
+        anchors = lines_to_add_after(shown, likely)
         forms: dict[str, list[Sequence]] = {
-            EDIT: _edits_of(_without_section_names(shown, self.run.task), of_a_bug=of_a_bug),
+            EDIT: _edits_of(likely or settings, of_a_bug=of_a_bug, most=1 if likely else _MOST_OLD_LINES),
+            INSERT: [[e.path, _OPEN, line, _BETWEEN[INSERT], _SOME_CODE] for e in anchors if (line := _a_line_of(e))],
+            REMOVE: [[e.path, _OPEN, line, "\n"] for e in likely or settings if (line := _a_line_of(e))],
             REWRITE: [[e.path, _OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
             ADD: [[e.path, _OPEN, _SOME_CODE] for e in shown],
             CREATE: [[_PATH, _OPEN, _SOME_CODE]],
         }
+        if not self.run.replies and (methods := _new_methods(self.run.aim, shown)):
+            forms[INSERT], forms[ADD] = [], methods
         refused = [act for act in self.run.acts if act.result.failed and self.run.changes_files(act.call)]
         if (
             forms[EDIT]
@@ -88,57 +106,62 @@ class Redraft(Hook):
         ):
             menu.calls.pop("edit_file", None)  # for this step: free to quote anything, a model misquotes
         if self._rivals:
-            path, places = self._rivals
-            forms, menu.calls = {EDIT: [[path, _OPEN, place, _BETWEEN, _ANY_CODE] for place in places]}, {}
+            form, path, places = self._rivals
+            rest: Sequence = [_BETWEEN[form], _ANY_CODE] if form in _BETWEEN else ["\n"]
+            forms, menu.calls = {form: [[path, _OPEN, place, *rest] for place in places]}, {}
         menu.blocks = {form: [f"{form} ", *either(ways), _CLOSE, _AFTER] for form, ways in forms.items() if ways}
-
-    def _lines_pointed_at(self, shown: list[Excerpt]) -> list[Excerpt]:
-        """Offered all lines, a model copies from the top of the file, and never gets to the one that it means."""
-        run = self.run
-        if not run.acts or run.guess.kind != "set":
-            return []
-        (call, result), asked = run.acts[-1], set(telling_words(run.task))
-        places = set(places_left_behind(run) if result.changes and run.on.challenge else ())
-        if "old" in call.args and call.args["old"] == call.args.get("new"):
-            copied = str(call.args["old"]).split("\n")
-            lines = ((e.path, i, e.text.lines[i]) for e in shown for i in e.indexes)
-            places = {(path, i) for path, i, x in lines if x not in copied and asked.intersection(words_in(x))}
-        left = (Excerpt(e.text, [i for i in e.indexes if (e.path, i) in places], []) for e in shown)
-        return [excerpt for excerpt in left if excerpt.indexes]
 
     def is_runaway(self, text: str) -> bool:
         return self.run.brain.local and any(text.startswith(f) and len(text) > most for f, most in _MOST_CHARS.items())
 
     def read(self, reply: Reply) -> list[ToolCall] | None:
-        self._rivals = None
-        call = self._call_in(reply)
+        call = self._call_in(reply, was_asked_where=self._rivals is not None)
         return [call] if call else None
 
-    def _call_in(self, reply: Reply) -> ToolCall | None:
+    def _call_in(self, reply: Reply, *, was_asked_where: bool) -> ToolCall | None:
+        self._rivals = None
         written = _FORM.fullmatch(strip_reasoning(reply.text).strip()) if is_usable(self.run) else None
         if not written:
             return None
         form, path, body = written[1], written[2].strip("` "), written[3]
-        parts = re.split(r"\n```\s*to:?\s*```\w*\n", body, maxsplit=1) if form == EDIT else [body]
-        if form == EDIT and len(parts) == 1:
+        parts = re.split(r"\n```\s*(?:to|add):?\s*```\w*\n", body, maxsplit=1) if form in _BETWEEN else [body]
+        if form in _BETWEEN and len(parts) == 1:
             return None
+        parts += [""] * (form == REMOVE)
         *old, new = (part.strip("\n").rstrip().split("\n") if part.strip() else [] for part in parts)
         text = self.run.files.text(path)
         excerpt = self.run.findings.of(path) or (text and Excerpt(text, [], []))
         edit = None
-        if excerpt and form != CREATE:
+        if excerpt and form == ADD and (method := new_method(self.run.aim, excerpt.text)):
+            excerpt = Excerpt(excerpt.text, excerpt.indexes, [method.after])
+        if excerpt and form == INSERT:
+            edit = placing.inserted(excerpt, old[0], new)
+        elif excerpt and form == REMOVE:
+            edit = placing.removed(excerpt, old[0], only_the_last=was_asked_where)
+        elif excerpt and form != CREATE:
             edit = placing.replaced(excerpt, old[0], new) if old else placing.with_functions(excerpt, new)
         if excerpt and edit:
             return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)})
         if old:
+            new = [*old[0], *new] if form == INSERT else new
             args, doubt = {"path": path, "old": "\n".join(old[0]), "new": "\n".join(new)}, None
             if excerpt and len(places := _with_their_headings(excerpt, old[0])) > 1:
-                self._rivals = path, places
+                self._rivals = form, path, places
                 doubt = f"that stands in {len(places)} places. Which one is meant?\n" + "\nor\n".join(places)
             return ToolCall("edit_file", args, fault=doubt)
         fault = "that is not a whole function." if form == REWRITE else None
         append = {"append": True} if form == ADD else {}
         return ToolCall("write_file", {"path": path, "content": "\n".join(new) + "\n", **append}, fault=fault)
+
+
+def _offer_only(edits: list[Sequence], menu: Menu) -> None:
+    menu.calls, menu.blocks = {}, {EDIT: [f"{EDIT} ", *either(edits), _CLOSE, _AFTER]}
+
+
+def _new_methods(aim: str, shown: list[Excerpt]) -> list[Sequence]:
+    """Left free, a model makes a plain function of `Class.name()`."""
+    methods = ((excerpt.path, new_method(aim, excerpt.text)) for excerpt in shown)
+    return [[path, _OPEN, f"def {m.name}(", _SOME_CODE] for path, m in methods if m and path.endswith(".py")]
 
 
 def _with_their_headings(excerpt: Excerpt, old: list[str]) -> list[str]:
@@ -186,11 +209,17 @@ def _without_section_names(shown: list[Excerpt], task: str) -> list[Excerpt]:
     return [Excerpt(e.text, [i for i in e.indexes if not is_idle(e.text, i)], e.focus) for e in shown]
 
 
-def _edits_of(shown: list[Excerpt], *, of_a_bug: bool) -> list[Sequence]:
-    return [[e.path, _OPEN, old, _BETWEEN, _ANY_CODE] for e in shown if (old := _old_lines(e, of_a_bug=of_a_bug))]
+def _edits_of(shown: list[Excerpt], *, of_a_bug: bool, most: int = _MOST_OLD_LINES) -> list[Sequence]:
+    olds = ((e.path, _old_lines(e, 2 if of_a_bug else most, of_a_bug=of_a_bug)) for e in shown)
+    return [[path, _OPEN, old, _BETWEEN[EDIT], _ANY_CODE] for path, old in olds if old]
 
 
-def _old_lines(excerpt: Excerpt, *, of_a_bug: bool) -> Expression | None:
+def _a_line_of(excerpt: Excerpt) -> Expression | None:
+    lines = (excerpt.text.lines[index] for index in excerpt.indexes[:_MOST_LINES])
+    return one_of_lines([[line] for line in lines if _is_quotable(line)], 1)
+
+
+def _old_lines(excerpt: Excerpt, most: int, *, of_a_bug: bool) -> Expression | None:
     """Offered the line that opens a block, a model takes it, whatever is wrong, and copies the block out."""
     text = excerpt.text
     openers = {d.signature for d in text.outline.definitions if len(d.lines) > 1}
@@ -206,7 +235,7 @@ def _old_lines(excerpt: Excerpt, *, of_a_bug: bool) -> Expression | None:
         if not groups or any(map(str.strip, text.lines[previous + 1 : index])):
             groups.append([])
         groups[-1].append(text.lines[index])
-    return one_of_lines(groups, 2 if of_a_bug else _MOST_OLD_LINES)
+    return one_of_lines(groups, most)
 
 
 def _is_quotable(line: str) -> bool:

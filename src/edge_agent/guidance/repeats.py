@@ -1,6 +1,7 @@
 """Noticing a model that goes in circles."""
 
 import json
+import re
 from collections import Counter
 
 from ..common.messages import Reply
@@ -8,6 +9,7 @@ from ..errors import ToolError
 from ..events import Change
 from ..protocols.base import ToolCall
 from ..tools.writing import Write
+from .findings import removed_and_added
 from .hook import Hook, Menu
 from .state import Act, RunState
 
@@ -15,6 +17,8 @@ _REPEATS_TO_STOP = 3
 _FAILURES_TO_STOP = 3  # of a local model's changes, in a row
 _CUT_OFFS_TO_STOP = 2  # in a row: each takes as long as a reply can
 _LOOP_IN_PROSE, _LOOP_IN_CALL = 300, 1200  # characters
+_STUTTER = re.compile(r"(?=.{0,9}[A-Za-z]{2})(.{12,70}?)\1{3,}.{0,70}\Z", re.DOTALL)
+_MAY_REPEAT = re.compile(r"write_file|^(?:Create|Add to) ", re.MULTILINE)  # a new file's content
 _STUCK = "The model kept repeating itself"
 
 
@@ -81,13 +85,14 @@ class Repeats(Hook):
 
 def _keeps_rewriting(changes: list[Change]) -> bool:
     """Whether each of the latest changes replaced just what the one before had written."""
-    latest = [change.diff.split("\n")[2:] for change in changes[-_REPEATS_TO_STOP:]]
-    removed, added = ([[x[1:] for x in lines if x.startswith(sign)] for lines in latest] for sign in "-+")
-    return len(latest) == _REPEATS_TO_STOP and all(added) and added[:-1] == removed[1:]
+    removed, added = zip(*map(removed_and_added, changes[-_REPEATS_TO_STOP:]), strict=True)
+    return len(added) == _REPEATS_TO_STOP and all(added) and added[:-1] == removed[1:]
 
 
 def is_looping(text: str) -> bool:
     """Whether a reply has ended up writing the same thing over and over. A file may well do so for a while."""
+    if _STUTTER.search(text[-_LOOP_IN_PROSE:]) and not _MAY_REPEAT.search(text):
+        return True
     is_prose = "{" not in text and "```" not in text
     length, times = (_LOOP_IN_PROSE, 2) if is_prose else (_LOOP_IN_CALL, 3)
     tail, start = text[-length:], -1

@@ -28,10 +28,17 @@ from .job import Job
 from .readable import Readable
 from .switches import Guidance
 
+_QUICK_CHECK_SECONDS = 10
+
 
 class Act(NamedTuple):
     call: ToolCall
     result: Result
+
+    @property
+    def is_a_copy(self) -> bool:
+        """Whether it is an edit of lines into themselves."""
+        return "old" in self.call.args and self.call.args["old"] == self.call.args.get("new")
 
 
 @dataclass
@@ -46,6 +53,8 @@ class RunState:
 
     acts: list[Act] = field(default_factory=list)  # since the files were last put back
     replies: int = 0  # likewise
+    set_aside: list[Act] | None = None  # the acts of earlier parts, while the model is at one part of the task
+    background: str = ""  # what that part may refer back to
     tries: int = 0  # that failed the check, and were taken back
     tried: list[tuple[str, int]] = field(default_factory=list)  # the lines at which those began
     has_repeated_a_try: bool = False
@@ -60,7 +69,7 @@ class RunState:
     notices: list[str] = field(default_factory=list)  # about downloads
 
     def __post_init__(self) -> None:
-        self.task = redact(self.job.task.strip())
+        self.task = self.aim = redact(self.job.task.strip())  # the aim is what to search for
         self.window = self.window or self.brain.capabilities.window
         self.answer_type = None if self.job.output is None else AnswerType(self.job.output)
         self.tools = self.tools._with(read_only=True) if self.job.mode == "ask" else self.tools
@@ -113,6 +122,11 @@ class RunState:
         return self.brain.capabilities.constraint if constrained else None
 
     @property
+    def is_check_quick(self) -> bool:
+        """Whether it failed fast enough to be run many times over."""
+        return self.failure is not None and self.failure_seconds < _QUICK_CHECK_SECONDS
+
+    @property
     def can_write(self) -> bool:
         return any(spec.changes_only_files for spec in self.specs)
 
@@ -127,6 +141,20 @@ class RunState:
     @property
     def was_declined(self) -> bool:
         return any(act.result.declined for act in self.acts)
+
+    def take_up(self, task: str, guessed: Guess, aim: str | None = None) -> None:
+        """Starts afresh. With an `aim` the task is a part, and what was done so far is set aside."""
+        self.set_aside = None if aim is None else [*(self.set_aside or ()), *self.acts]
+        self.task, self.aim, self.background, self.guess = task, aim or task, "", guessed
+        self.acts, self.replies, self.stuck, self.findings, self.refused = [], 0, "", Findings(), set()
+        self.finder = Finder(self.files, lambda: self.encoder)
+        self.transcript.clear()
+
+    def gather(self) -> None:
+        """From here on, the acts are those of all parts."""
+        if self.set_aside is not None:
+            self.acts, self.replies = [*self.set_aside, *self.acts], self.replies + len(self.set_aside)
+            self.set_aside = None
 
     def spec(self, call: ToolCall) -> ToolSpec | None:
         return next((spec for spec in self.tools.specs if spec.name == call.name), None)

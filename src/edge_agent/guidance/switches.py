@@ -29,6 +29,7 @@ class Guidance:
     context_budget: bool = True
     check_changes: bool = True
     proofread: bool = True
+    parts: bool = True
 
     @classmethod
     def named(cls, level: str, *, local: bool = True) -> "Guidance":

@@ -1,7 +1,7 @@
 """Writes that the task does not seem to ask for."""
 
 from ..errors import ToolError
-from ..finding.roles import roles_asked_for
+from ..finding.roles import is_about_comments, roles_asked_for
 from ..finding.syntax import without_comments
 from ..finding.words import is_english, telling_words, words_in
 from ..protocols.base import ToolCall
@@ -28,7 +28,7 @@ class Unasked(Hook):
         elif (
             (guess.odds["fix"] > 0.5 or (guess.odds["set"] > 0.5 and _only_adds_lines(write)))
             and "docs" not in roles_asked_for(self.run.task)
-            and "comment" not in self.run.task
+            and not is_about_comments(self.run.task)
             and write.before
             and write.after
             and _same_code(write.path, write.before, write.after)

@@ -17,7 +17,7 @@ from ..tools.command import run_command
 from ..tools.tracing import lines_run
 from ..tools.writing import Write, restore
 from .failures import Failure
-from .findings import first_line_of
+from .findings import first_line_of, removed_and_added
 from .focus import GIVING_UP
 from .hook import Ending, Hook, Menu, Opening
 from .model_call import ms_since
@@ -25,7 +25,6 @@ from .state import Act, RunState
 
 RESTORE = "restore"  # the action of the look that tells of files put back
 _NOT_FOUND = (126, 127)  # the shell's statuses
-_SLOWEST_TRACED = 10  # seconds that the check took
 _TRACEABLE = (".py", ".js", ".mjs", ".cjs")
 
 
@@ -52,7 +51,7 @@ class UserCheck(Hook):
             if failure is None or not failure.limit:  # a wrong change may loop for ever
                 self._seconds = min(self._seconds, 30 + 10 * spent)
             yield self._event(0, "failed" if failure else "passed", failure, started)
-            if failure and not failure.limit and spent < _SLOWEST_TRACED and self._is_worth_tracing:
+            if failure and not failure.limit and self.run.is_check_quick and self._is_worth_tracing:
                 ran = lines_run(
                     self._command, self.run.workspace.root, min(self._seconds, 5 + 5 * spent), failure.tests
                 )
@@ -102,7 +101,7 @@ class UserCheck(Hook):
         run = self.run
         if not self._is_rejected:
             return
-        new_lines = [x[1:].strip() for c in run.changes for x in c.diff.split("\n")[2:] if x.startswith("+")]
+        new_lines = [line.strip() for change in run.changes for line in removed_and_added(change)[1]]
         result = self._latest.summary.rpartition("\n")[2] if self._latest else ""
         self._failed_tries.append(f"- {clip(' '.join(new_lines), 50, ' […]')} ({clip(result, 30)})")
         places = [(change.path, first_line_of(change)) for change in run.changes]
@@ -115,6 +114,7 @@ class UserCheck(Hook):
         run.transcript.start_over(f"\n\nThese changes failed the check, and were undone. Make another.\n{tried}")
 
     def settle(self, n: int) -> Iterator[Event]:
+        self.run.gather()
         yield from self._check_new_changes(n)
         if self._verdict == "failed" and not self.run.job.keep:
             yield from self._put_back()
@@ -163,6 +163,8 @@ class UserCheck(Hook):
 
     def _check_new_changes(self, n: int) -> Generator[Event, None, bool]:
         run = self.run
+        if run.set_aside is not None:  # one part may fail the check until the others are made
+            return False
         new, self._checked_acts = run.acts[self._checked_acts :], len(run.acts)
         unseen = any((spec := run.spec(a.call)) and not spec.read_only and not spec.built_in for a in new)
         if not self._command or not (unseen or any(act.result.changes for act in new)):

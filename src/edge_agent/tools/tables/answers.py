@@ -52,7 +52,7 @@ def describe(workspace: Workspace, path: str) -> str:
     count = "" if table["count"] is None else f" ({table['count']} row{'s' * (table['count'] != 1)})"
     lines = [f"Table data{count}: {_typed(table)}"]
     lines += [_cut(_row(row, 30 if len(row) > 6 else 100), 160) for row in table["rows"]]
-    return "\n".join([*lines, *_values(table, 240), *(_cut(note, 240) for note in table["notes"][:3])])
+    return "\n".join([*lines, *_values(table, 320), *(_cut(note, 240) for note in table["notes"][:3])])
 
 
 def columns(workspace: Workspace, path: str) -> list[str]:

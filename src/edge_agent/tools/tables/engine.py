@@ -60,7 +60,7 @@ def overview(scratch: str, real: str, path: str) -> dict[str, Any]:
             "columns": columns,
             "count": database.execute("SELECT count(*) FROM data").fetchall()[0][0] if source.cheap else None,
             "rows": _texts(_selected(database, "FROM data", 3)[1]),
-            "values": [*_values(source, names, everything=False), *_gaps(source, names)],
+            "values": _with_gaps(source, names, dict(_values(source, names, everything=False))),
             "notes": [*source.notes, *source.doubts.values()],
         }
 
@@ -126,11 +126,13 @@ def _values(source: Source, names: list[str], *, everything: bool) -> list[tuple
     return found
 
 
-def _gaps(source: Source, names: list[str]) -> list[tuple[str, str]]:
-    """The columns that some rows leave empty, which three rows seldom show."""
+def _with_gaps(source: Source, names: list[str], values: dict[str, str]) -> list[tuple[str, str]]:
+    """Adds the columns that some rows leave empty, which three rows seldom show."""
     counts = ", ".join(f"count(*) - count({identifier(name)})" for name in names[:40])
     empty = source.database.execute(f"SELECT {counts} FROM (FROM data LIMIT {_SAMPLE_ROWS})").fetchall()[0]
-    return [(name, "NULL in some rows") for name, count in zip(names, empty, strict=False) if count]
+    for name in (name for name, count in zip(names, empty, strict=False) if count):
+        values[name] = ", ".join(filter(None, (values.get(name), "NULL in some rows")))
+    return list(values.items())
 
 
 def _is_nothing(value: Any, sql: str) -> bool:

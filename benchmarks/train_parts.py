@@ -1,0 +1,65 @@
+"""Trains the classifier that cuts a request into its separate edits, and measures it. Training needs scikit-learn.
+
+python benchmarks/train_parts.py [--train] [--held-out]
+
+In requests/parts.txt, `[+]` opens an edit and `[-]` a stretch that asks for none. Of every ten lines, one is for
+tuning and one is held out.
+"""
+
+import re
+import sys
+from itertools import accumulate
+from pathlib import Path
+
+import numpy as np
+
+from edge_agent.guidance import parts
+
+LINES = (Path(__file__).with_name("requests") / "parts.txt").read_text().splitlines()
+SPLITS = {"train": range(8), "dev": [8], "held_out": [9]}
+
+
+def lines_of(split):
+    return [line for number, line in enumerate(LINES) if number % 10 in SPLITS[split]]
+
+
+def read(lines):
+    """Each request, with the role of the stretch that starts at each offset."""
+    for line in lines:
+        _, *pieces = re.split(r"\[([+-])\]", line.replace("\\n", "\n"))
+        starts = accumulate(map(len, pieces[1::2]), initial=0)
+        roles = (parts.OPENS if mark == "+" else parts.ASIDE for mark in pieces[::2])
+        yield "".join(pieces[1::2]), dict(zip(starts, roles, strict=False))
+
+
+def train():
+    from scipy.sparse import csr_matrix
+    from sklearn.linear_model import LogisticRegression
+
+    rows, labels = [], []
+    for text, marked in read(lines_of("train")):
+        clauses = parts.clauses_of(text)
+        starts = list(accumulate(map(len, clauses), initial=0))[:-1]
+        # A mark may stand behind the bullet or the space that opens a clause.
+        roles = [next((marked[at] for at in range(s - 1, s + 4) if at in marked), parts.GOES_ON) for s in starts]
+        rows += [parts.features(clauses, roles[:index]) for index in range(len(clauses))]
+        labels += roles
+    cells = ([v for row in rows for v in row.values()], [k for row in rows for k in row])
+    inputs = csr_matrix((*cells, np.cumsum([0, *map(len, rows)])), shape=(len(rows), parts.BUCKETS))
+    weights = LogisticRegression(C=5, fit_intercept=False, max_iter=300).fit(inputs, labels).coef_.T
+    np.savez_compressed(parts.WEIGHTS_FILE, roles=np.round(weights * parts.SCALE).astype(np.int16))
+
+
+def measure(split):
+    requests = read(lines_of(split))
+    counts = [(list(marked.values()).count(parts.OPENS), len(parts.parts_of(text))) for text, marked in requests]
+    single, several = ([pair for pair in counts if (pair[0] > 1) == many] for many in (False, True))
+    print(f"{split}: {sum(found == 1 for _, found in single)} of {len(single)} single edits are left whole")
+    print(f"{split}: {sum(a == b for a, b in several)} of {len(several)} others get the right number of parts")
+    print(f"{split}: {sum(a < b for a, b in counts)} of all {len(counts)} get too many")
+
+
+if __name__ == "__main__":
+    if "--train" in sys.argv:
+        train()
+    measure("held_out" if "--held-out" in sys.argv else "dev")

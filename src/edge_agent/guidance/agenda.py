@@ -1,0 +1,107 @@
+"""A request for several edits is put to the model one part at a time, each with its own passages.
+
+Given them all at once, a small model drops one, or mixes them up.
+"""
+
+import re
+from collections.abc import Iterator
+
+from ..common.token_count import clip
+from ..events import Look
+from ..finding.ranking import names_in
+from ..finding.words import telling_words, words_in
+from .asked import values_in
+from .check_changes import what_is_left
+from .findings import removed_and_added
+from .guess import guess
+from .hook import Ending, Hook, Opening
+from .parts import Part, parts_of
+from .state import Act, RunState
+
+PART = "part"  # the action of the look that tells of the next one
+_CAPITAL = re.compile(r"\w,? [A-Z][a-z]")
+
+
+class Agenda(Hook):
+    def __init__(self, run: RunState) -> None:
+        super().__init__(run)
+        self._parts: list[Part] = []  # none, where the task is taken whole
+        self._at = 0
+        self._made: set[int] = set()
+        self._is_over = False  # the current part
+
+    def open(self, opening: Opening) -> Iterator[Look]:
+        run = self.run
+        if not (self._parts or run.tries) and run.on.parts and self._is_a_plain_change:
+            self._whole = run.task, run.guess
+            parts = parts_of(run.task)
+            run.aim = " ".join(part.aim for part in parts)
+            if parts[1:] and run.constraint:
+                self._parts = parts
+                self._take_up(0)
+        if self._parts:
+            place = {"number": self._at + 1, "of": len(self._parts)}
+            yield Look(action=PART, input=place, text=f"Part {self._at + 1} of {len(self._parts)}: {run.task}")
+            if done := [part.aim for at, part in enumerate(self._parts) if at in self._made]:
+                opening.shown.append(f"\nAlready done: {done[-1]}")
+
+    def turns(self) -> bool:
+        """Whether the model starts afresh: on the next part, or on the whole task once the parts failed the check."""
+        run = self.run
+        if self._parts and run.tries:
+            run.take_up(*self._whole)
+            self._parts = []
+            return True
+        is_late = run.steps_left < len(self._parts) - self._at - 1
+        if self._is_last or run.steps_left < 0 or not (self._is_over or run.stuck or (is_late and run.replies)):
+            return False
+        self._take_up(self._at + 1)
+        return True
+
+    def object_to(self, answer: str) -> str | None:
+        self._is_over = True
+        return None if self._is_last or self.run.steps_left < 1 else "On to the next part."
+
+    def observe(self, act: Act) -> None:
+        run = self.run
+        if not (self._parts and act.result.changes):
+            return
+        self._made |= {self._at, *(at for at in range(self._at, len(self._parts)) if self._is_held_by(at, act))}
+        may_go_on = any(change.moved_from or change.deleted for change in run.changes)
+        self._is_over = not (may_go_on or what_is_left(run))
+        if self._is_last:
+            run.gather()
+
+    def conclude(self, ending: Ending) -> None:
+        if self._parts:
+            self.run.task, self.run.guess = self._whole
+            self.run.aim = " ".join(part.aim for at, part in enumerate(self._parts) if at in self._made)
+        for part in (part for at, part in enumerate(self._parts) if at not in self._made and ending.changed):
+            ending.change_missing = True
+            ending.warnings.append(f"No change was made for this part of the task: {clip(part.aim, 60, ' […]')}")
+
+    @property
+    def _is_a_plain_change(self) -> bool:
+        run, job = self.run, self.run.job
+        has_more = job.done or job.material or job.context is not None or run.answer_type or run.own_tools
+        is_about_the_check = run.failure and run.guess.kind == "fix"
+        return run.guess.wants_change and run.guess.is_sure and run.can_write and not (has_more or is_about_the_check)
+
+    @property
+    def _is_last(self) -> bool:
+        return self._made.issuperset(range(self._at + 1, len(self._parts)))
+
+    def _take_up(self, first: int) -> None:
+        self._at, self._is_over = next(at for at in range(first, len(self._parts)) if at not in self._made), False
+        part = self._parts[self._at]
+        self.run.take_up(part.text, self._whole[1].with_kinds_of(guess(part.aim)), part.aim)
+        if self._at and not (values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)):
+            self.run.background = self._parts[self._at - 1].aim  # naming nothing, it may mean the same thing
+
+    def _is_held_by(self, at: int, act: Act) -> bool:
+        """Whether a change for another part has this one's values, and a word that only this one says."""
+        added = "\n".join(line for change in act.result.changes for line in removed_and_added(change)[1])
+        others = " ".join(part.aim for part in self._parts if part is not self._parts[at])
+        own = {word for word in telling_words(self._parts[at].aim) if not word.isdigit()} - set(words_in(others))
+        values = values_in(self._parts[at].aim)
+        return bool(values and own.intersection(words_in(added))) and all(value in added for value in values)

@@ -1,0 +1,108 @@
+"""Which separate edits does a request ask for? A linear classifier judges each of its clauses.
+
+Asked to list them, a small model takes each detail for an edit. `benchmarks/train_parts.py` trains and measures this.
+"""
+
+import math
+import re
+import zlib
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from ..finding.words import telling_words
+from .guess import guess, pieces_of
+
+ROLES = GOES_ON, OPENS, ASIDE = range(3)  # of a clause: it continues the one before, opens an edit, or asks for none
+WEIGHTS_FILE = Path(__file__).with_name("parts.npz")
+BUCKETS = 1 << 16
+SCALE = 64  # the weights are stored as whole sixty-fourths
+_CUT_COST = 1.4  # in log odds
+_READINGS = 4  # that are followed at once
+_MOST_PARTS, _MOST_CLAUSES = 5, 20
+_LONGEST_TASK = 1000  # characters; past this, something was pasted
+
+_ENCLOSED = r"""```.*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|«[^»\n]*»|\([^()\n]*\)|\[[^\[\]\n]*\]|(?<!\w)'[^'\n]*'(?!\w)"""
+_BREAK = r"[.;:!?]\s+|,\s+(?![\d\s+-]+(?:[.,;]|$))|\n\s*|\s(?=(?:and|plus|then|und|sowie|y|et|puis|e|en)\s)"
+_ENCLOSED_OR_BREAK = re.compile(f"{_ENCLOSED}|({_BREAK})", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Part:
+    text: str
+    aim: str  # without what asks for nothing, such as a file to leave alone
+
+
+def parts_of(task: str) -> list[Part]:
+    """At least one. An aside stays in the text of the part beside it."""
+    clauses = clauses_of(task) if len(task) <= _LONGEST_TASK else []
+    roles = _likeliest_roles(clauses) if 1 < len(clauses) <= _MOST_CLAUSES else []
+    if not 0 < roles.count(OPENS) <= _MOST_PARTS:
+        return [Part(task, task)]
+    texts, aims, is_aside = [""], [""], False
+    for clause, role in zip(clauses, roles, strict=True):
+        is_aside = is_aside if role == GOES_ON else role == ASIDE
+        if role == OPENS and aims[-1]:
+            texts, aims = [*texts, ""], [*aims, ""]
+        texts[-1] += clause
+        aims[-1] += "" if is_aside else clause
+    return [Part(text.strip(" \n,;"), aim.strip(" \n,;")) for text, aim in zip(texts, aims, strict=True)]
+
+
+def clauses_of(task: str) -> list[str]:
+    """Joined, they are the task again. Nothing in quotes or brackets is cut."""
+    starts = [0]
+    for match in _ENCLOSED_OR_BREAK.finditer(task):
+        if match[1] and match.end() < len(task) and re.search(r"[^\W\d]", task[starts[-1] : match.end()]):
+            starts.append(match.end())
+    return [task[start:stop] for start, stop in pairwise([*starts, len(task)])]
+
+
+def features(clauses: list[str], roles: list[int]) -> dict[int, float]:
+    """Of the first clause that has no role yet."""
+    index = len(roles)
+    start = max((at for at, role in enumerate(roles) if role != GOES_ON), default=0)
+    clause, stretch, rest = clauses[index], "".join(clauses[start:index]), "".join(clauses[index + 1 :])
+    after, end = re.sub(r"\w|\s(?<!\n)", "", stretch[-2:]) if index else "^", re.sub(r"\w|\s", "", clause[-2:])
+    state = f"{roles[start] if index else '^'}{min(roles.count(OPENS), 2)}"
+    words = re.findall(r"\w+", clause.lower())
+    values = {f"{name}:{sign}": 0.5 for name, sign in (("after", after), ("end", end), ("state", state))}
+    values |= {f"{state}{after}": 0.5, f"{after}{words[:1]}": 0.5, f"{words[:2]}": 0.5, f"n{min(len(words), 9)}": 0.3}
+    values["shared"] = min(len(set(telling_words(clause)) & set(telling_words(stretch))), 3) / 3
+    for name, text, weight in (("own", clause, 1.0), ("before", stretch, 0.6), ("rest", rest, 0.4)):
+        values |= {f"{name}:{sign}": weight * value for sign, value in _signs_of(text).items()} if text else {}
+    return {zlib.crc32(name.encode(errors="replace")) % BUCKETS: value for name, value in values.items()}
+
+
+def _likeliest_roles(clauses: list[str]) -> list[int]:
+    """A needless cut leads to a needless edit, so each cut must be clearly likelier than none."""
+    import numpy as np
+
+    best: list[tuple[float, list[int]]] = [(0, [])]
+    for _ in clauses:
+        longer = []
+        for score, roles in best:
+            values = features(clauses, roles)
+            odds = np.array(list(values.values())) @ _weights()[list(values)]
+            odds -= np.logaddexp.reduce(odds)
+            if OPENS in roles:  # what ends in a colon is not complete
+                odds[OPENS] -= math.inf if clauses[len(roles) - 1].rstrip().endswith(":") else _CUT_COST
+            longer += [(score + odds[role], [*roles, role]) for role in ROLES if roles or role != GOES_ON]
+        best = sorted(longer, reverse=True)[:_READINGS]
+    return next((roles for _, roles in best if OPENS in roles), [])
+
+
+@lru_cache(maxsize=256)
+def _signs_of(text: str) -> dict[str, float]:
+    signs = {kind: odds / 2 for kind, odds in guess(text).odds.items()} | {"digit": 0.3 * any(map(str.isdigit, text))}
+    return signs | {str(piece): 1 / math.sqrt(len(group)) for group in pieces_of(text) for piece in group}
+
+
+@cache
+def _weights() -> Any:
+    import numpy as np
+
+    with np.load(WEIGHTS_FILE) as stored:
+        return stored["roles"] / np.float32(SCALE)

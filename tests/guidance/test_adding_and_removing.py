@@ -1,0 +1,97 @@
+"""Lines, methods and folders that come or go."""
+
+import json
+
+import pytest
+from support.gbnf import allows
+from support.guided import play
+from support.scripted import action, final
+
+from edge_agent.guidance.redraft import ADD, EDIT, INSERT, REMOVE, block
+from edge_agent.guidance.repeats import is_looping
+
+FINISHED = final("Finished.")
+LIST = "# Glazes\n\n- celadon\n- tenmoku,\n  the dark one\n\n# Clays\n\n- stoneware\n"
+KILN = "class Kiln:\n    def heat(self):\n        return 900\n\n\ndef cool(kiln):\n    return kiln.heat() / 2\n"
+FOLDERS = dict.fromkeys(["drafts/may.md", "drafts/june.md", "final/may.md"], "text\n")
+
+
+@pytest.mark.parametrize(
+    ("after", "new", "before"),
+    [
+        ("- celadon", "- shino", "- tenmoku"),
+        ("- celadon", "- celadon\n- shino", "- tenmoku"),
+        ("- tenmoku,", "- shino", "\n# Clays"),
+        ("# Glazes", "- shino", "- celadon"),
+    ],
+)
+@pytest.mark.parametrize("end", ["\n", "\r\n"])
+def test_an_added_line_overwrites_nothing_and_cuts_no_entry(tmp_path, after, new, before, end):
+    files = {"a.md": LIST.replace("\n", end)}
+    play(tmp_path, files, "Add shino to the glazes", block(INSERT, "a.md", after, new), FINISHED)
+    assert (tmp_path / "a.md").read_bytes().decode() == LIST.replace(before, f"- shino\n{before}").replace("\n", end)
+
+
+@pytest.mark.parametrize(
+    ("task", "reply", "result"),
+    [
+        ("Add a cone of 6", block(INSERT, "a.json", '"hours": 8', '"cone": 6'), {"heat": 9, "hours": 8, "cone": 6}),
+        ("Remove the hours setting", block(REMOVE, "a.json", '"hours": 8'), {"heat": 9}),
+        ("Remove the heat setting", block(REMOVE, "a.json", '"heat": 9,'), {"hours": 8}),
+    ],
+)
+def test_json_keeps_its_commas_right(tmp_path, task, reply, result):
+    play(tmp_path, {"a.json": '{\n  "heat": 9,\n  "hours": 8\n}\n'}, task, reply, FINISHED)
+    assert json.loads((tmp_path / "a.json").read_text()) == result
+
+
+def test_a_line_to_remove_that_stands_twice_is_asked_about(tmp_path):
+    files = {"a.ini": "[gas]\nvent = yes\n[wood]\nvent = yes\n"}
+    replies = block(REMOVE, "a.ini", "vent = yes"), block(REMOVE, "a.ini", "[wood]\nvent = yes"), FINISHED
+    _, requests = play(tmp_path, files, "Remove the vent setting for wood in a.ini", *replies)
+    assert "2 places" in requests[1].messages[-1]["content"]
+    assert (tmp_path / "a.ini").read_text() == "[gas]\nvent = yes\n[wood]\n"
+
+
+def test_only_the_likely_lines_are_offered_for_a_new_value(tmp_path):
+    files = {"a.md": "# Rules\n\nWipe the wheel.\nSweep the floor.\nA firing costs 12 pounds.\n"}
+    _, requests = play(tmp_path, files, "Change the cost of a firing to 15 pounds", FINISHED)
+    assert allows(requests[0], block(EDIT, "a.md", "A firing costs 12 pounds.", "x"))
+    assert not allows(requests[0], block(EDIT, "a.md", "Wipe the wheel.", "x"))
+
+
+@pytest.mark.parametrize("task", ["Add Kiln.half(), like cool", "Add a method half to the kiln, like cool"])
+def test_a_new_method_goes_into_its_class(tmp_path, task):
+    play(tmp_path, {"a.py": KILN}, task, block(ADD, "a.py", "def half(self):\n    return 450"), FINISHED)
+    assert (tmp_path / "a.py").read_text() == KILN.replace("900\n", "900\n\n    def half(self):\n        return 450\n")
+
+
+def test_a_method_that_the_task_names_gets_that_name(tmp_path):
+    _, requests = play(tmp_path, {"a.py": KILN}, "Add Kiln.half(), which returns half the heat", FINISHED)
+    assert allows(requests[0], block(ADD, "a.py", "def half(self):\n    return 450"))
+    assert not allows(requests[0], block(ADD, "a.py", "def half_heat(kiln):\n    return 450"))
+
+
+@pytest.mark.parametrize(
+    ("task", "path", "gone"),
+    [
+        ("Delete the drafts folder", "drafts/", ["drafts/june.md", "drafts/may.md"]),
+        ("Delete the draft from June", "drafts/", []),
+        ("Delete the drafts folder", "final/", []),
+        ("Delete the drafts folder", ".", []),
+    ],
+)
+def test_a_folder_is_deleted_only_if_the_task_means_all_of_it(tmp_path, task, path, gone):
+    play(tmp_path, FOLDERS, task, action("delete_file", path=path), FINISHED)
+    assert sorted(name for name in FOLDERS if not (tmp_path / name).exists()) == gone
+
+
+def test_only_what_exists_is_offered_for_deletion(tmp_path):
+    _, requests = play(tmp_path, FOLDERS, "Delete the drafts folder", FINISHED)
+    paths = "drafts/", "drafts/may.md", "drafts.md"
+    assert [allows(requests[0], action("delete_file", path=path)) for path in paths] == [True, True, False]
+
+
+def test_a_stutter_is_cut_off_but_not_in_a_new_file():
+    stutter = "kiln.heat() + kiln.cool() + " * 5
+    assert is_looping(f"{EDIT} a.py:\n```\n{stutter}") and not is_looping(f"Create a.txt:\n```\n{stutter}")
