@@ -318,3 +318,21 @@ def test_a_column_with_gaps_is_pointed_out(root):
     (root / "loans.csv").write_text("book,returned\n" + "".join(f"b{n},{n}\n" for n in range(30)) + "late,\n")
     told = tables.describe(Workspace(root), "loans.csv")
     assert "returned: NULL in some rows" in told and "book: NULL" not in told
+
+
+@pytest.mark.parametrize("stamp", ["2024-03-01 06:00", "2024-03-01", "[2024-03-01]"])
+def test_a_logs_time_needs_no_seconds_and_its_measures_are_numbers(root, ask, stamp):
+    put(root, {"a.log": f"{stamp} heat=9.5C wait=2s\n{stamp} heat=11C wait=30ms\n"})
+    assert value(ask("select max(heat), max(wait) from data where month(time) = 3", "a.log")) == "11 | 30ms"
+
+
+def test_a_column_of_measures_says_that_it_is_text(root, ask):
+    put(root, {"a.csv": "pot,weight\nvase,9 kg\nurn,12 kg\n"})
+    assert "number(weight) gives its numbers" in ask("select max(weight) from data", "a.csv")
+    assert value(ask("select max(number(weight)) from data", "a.csv")) == "12"
+
+
+def test_a_value_in_the_wrong_column_gets_the_query_that_finds_it(ask):
+    mended = ask("select sum(qty) from data where \"group\" = 'north'").partition("Try: ")[2]
+    assert value(ask(mended)) == "8"
+    assert "Try" not in ask("select sum(qty) from data where region = 'North' and qty > 9")

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..documents.office import UNCOMPUTED
 from .layout import Table
-from .numbers import PATTERNS, SIGN, readings
+from .numbers import PATTERNS, SIGN, readings, shared_unit
 from .sql import literal, quoted
 
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
@@ -47,7 +47,7 @@ def typed_columns(database: Any, held: str, table: Table, delimiter: str, *, who
             column = _number_column(name, known, found, certain, delimiter, whole)
         elif dates and mostly_values and len(dates) + len(words) == len(values):
             column = _date_column(name, known, dates, database, held)
-        elif found and 2 * len(found) >= len(values):
+        elif (found and 2 * len(found) >= len(values)) or shared_unit(values):
             odd = next(value for value in values if value not in found)
             column.doubt = f"{quoted(name)} is text, since it holds {odd!r}. number({quoted(name)}) gives its numbers."
         if column.sql in (known, text):

@@ -6,13 +6,14 @@ import glob
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import compress, islice
 from typing import Any
 
 from ...errors import ToolError
 from .advice import advice_for, reading_failure
 from .loading import load
 from .source import Source
-from .sql import MACROS, forgiving, identifier, literal, mentions
+from .sql import MACROS, forgiving, identifier, literal, mentions, quoted
 
 COUNTED_ROWS = 10_000
 _SHOWN_ROWS = 50
@@ -27,6 +28,7 @@ _SETTINGS: dict[str, Any] = {
     "temp_directory": "",
     "threads": 2,
 }
+_CONDITION = re.compile(r"""(\w+|"[^"]+")\s*=\s*('(?:[^']|'')+')""")
 _TYPE_NAMES = {"VARCHAR": "TEXT", "BIGINT": "INT", "DOUBLE": "REAL"}
 
 
@@ -49,6 +51,7 @@ def run(scratch: str, real: str, sql: str, path: str) -> dict[str, Any]:
         rows, count = rows[:_SHOWN_ROWS], len(rows)
         nothing = not rows or (count == 1 and all(_is_nothing(cell, sql) for cell in rows[0]))
         values = _values(source, used, everything=True) if nothing else []
+        result["notes"] += _in_other_columns(source, sql) if nothing and source.cheap else []
         return result | {"names": names, "rows": _texts(rows), "count": count, "nothing": nothing, "values": values}
 
 
@@ -124,6 +127,19 @@ def _values(source: Source, names: list[str], *, everything: bool) -> list[tuple
             first, last = source.database.execute(f"SELECT min({column}), max({column}) FROM data").fetchall()[0]
             found.append((name, f"{first} to {last}"))
     return found
+
+
+def _in_other_columns(source: Source, sql: str) -> list[str]:
+    """Where a value stands that was looked for in the wrong column. Told only that, a model keeps both conditions."""
+    texts = [name for name, kind in _columns(source)[:40] if kind == "TEXT"]
+    for condition in islice(_CONDITION.finditer(sql), 3 if texts else 0):
+        column, value = condition.groups()
+        tests = ", ".join(f"bool_or({identifier(name)} = {value})" for name in texts)
+        holders = list(compress(texts, source.database.execute(f"SELECT {tests} FROM data").fetchall()[0]))
+        if holders and not any(mentions(column, name) for name in holders):
+            mended = sql.replace(condition[0], f"{quoted(holders[0])} = {value}")
+            return [f"{value} is in the column {quoted(holders[0])}. Try: {mended}"]
+    return []
 
 
 def _with_gaps(source: Source, names: list[str], values: dict[str, str]) -> list[tuple[str, str]]:

@@ -3,13 +3,15 @@
 import re
 from collections import Counter
 
+from .numbers import shared_unit
 from .sql import identifier, literal
 
 # These run in Python and in RE2. The name, the pattern, and the SQL that types what it captured.
 _REQUEST = r'"[A-Z]+ \S+[^"]*" '
 _FIELDS = [
-    ("time", r"(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d:\d\d)", "TRY_CAST({} AS TIMESTAMP)"),
+    ("time", r"(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(?::\d\d)?)", "TRY_CAST({} AS TIMESTAMP)"),
     ("time", r"\[(\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d)", "try_strptime({}, '%d/%b/%Y:%H:%M:%S')"),
+    ("time", r"^\[?(\d{4}[-/]\d\d[-/]\d\d)\b", "TRY_CAST({} AS TIMESTAMP)"),
     ("level", r"\b(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)\b", "{}"),
     ("level", r"(?i)[\[:](trace|debug|info|notice|warn|warning|error|crit|critical|fatal)\]", "{}"),
     ("ip", r"^(\S+) .*" + _REQUEST, "{}"),  # the common log format of web servers
@@ -33,8 +35,8 @@ def select(file: str, sample: list[str]) -> str:
     for key, count in Counter(key for key, _ in pairs).most_common(_MAX_PAIRS):
         if count >= _SHARE * len(sample):
             value = f"trim({_captured(_PAIR.format(key), 2)}, '\"')"
-            if all(re.fullmatch(r"-?(0|[1-9]\d{0,14})(\.\d+)?", text) for name, text in pairs if name == key):
-                value = f"TRY_CAST({value} AS DOUBLE)"
+            if (unit := shared_unit(text for name, text in pairs if name == key)) is not None:
+                value = f"TRY_CAST(regexp_replace({value}, {literal(f'{unit}$')}, '') AS DOUBLE)"
             fields.setdefault(key.lower(), value)
     options = "auto_detect = false, header = false, delim = chr(31), quote = '', escape = '', strict_mode = false"
     lines = f"read_csv({file}, columns = {{'line': 'VARCHAR'}}, hive_partitioning = false, {options})"

@@ -1,6 +1,7 @@
 """Numbers as people write them. The patterns run in Python and in RE2."""
 
 import re
+from collections.abc import Iterable
 
 _CURRENCY = "[$€£¥₹]"
 _GAP = " \u00a0\u202f"
@@ -17,6 +18,7 @@ def _pattern(mark: str, grouping: str) -> str:
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}  # by decimal mark
 EXPONENT = r"[-+]?[0-9]+(?:[.,][0-9]+)?[eE][-+]?[0-9]{1,2}"
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]{1,2})?").fullmatch
+_MEASURE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?( ?(?:[^\W\d_]|[°%/]){1,8}|)").fullmatch
 _IS_EXPONENT = re.compile(EXPONENT).fullmatch
 _MATCHERS = {mark: re.compile(pattern).fullmatch for mark, pattern in PATTERNS.items()}
 
@@ -32,6 +34,12 @@ def readings(text: str) -> dict[str, float]:
         for mark, matches in _MATCHERS.items()
         if matches(text)
     }
+
+
+def shared_unit(values: Iterable[str]) -> str | None:
+    """What follows the number in each value, such as `ms`, or nothing. None unless that is the same in all."""
+    units = {measure[1] if (measure := _MEASURE(value)) else None for value in values}
+    return units.pop() if len(units) == 1 else None
 
 
 def value_places(row: list[str]) -> list[int]:
