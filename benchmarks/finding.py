@@ -2,7 +2,9 @@
 
 python benchmarks/finding.py [--held-out] [--misses] [--fit]
 
-The cases are the requests under finding/, and the real suite's tasks. `--fit` prints new weights, and needs scipy.
+The cases are the requests under finding/, and the real suite's tasks. A request is set in the suite's project of its
+file's name, or in the folder that the TOML file beside it holds. It needs Python 3.11. `--fit` prints new weights, and
+needs scipy.
 """
 
 import json
@@ -14,6 +16,7 @@ import numpy as np
 
 from edge_agent.backends.models.small_files import folder_with
 from edge_agent.evals import load_suite, workspace
+from edge_agent.evals.tasks import Project
 from edge_agent.finding import excerpts, ranking
 from edge_agent.finding.encoder import FILES, REPOSITORY, Encoder
 from edge_agent.finding.finder import Finder
@@ -24,12 +27,18 @@ from edge_agent.tools.workspace import Workspace
 BUDGET = 600
 
 
+def folder_of(file):
+    import tomllib
+
+    return Project(**tomllib.loads(file.with_suffix(".toml").read_text()))
+
+
 def cases(split, scratch, encoder):
     """Each as its finder, prompt and deciding (path, text) pairs."""
     tasks = load_suite("all", "real")
     for file in sorted((Path(__file__).with_name("finding") / split.replace("-", "_")).glob("*.jsonl")):
         own = [task for task in tasks if task.id.startswith(file.stem)]
-        workspace.build(own[0].project, root := scratch / file.stem)
+        workspace.build(own[0].project if own else folder_of(file), root := scratch / file.stem)
         finder = Finder(Readable(Workspace(root)), lambda: encoder)
         for case in map(json.loads, file.read_text().splitlines()):
             yield finder, case["prompt"], [(place["path"], place["text"]) for place in case["deciding"]]
@@ -78,7 +87,7 @@ def main():
             prepared.append((query, passages, ranking.signs_of(query, passages, encoder), deciding))
     if "--fit" in sys.argv and split == "dev":
         rows = [(signs, [decides(p.text.path, p.content, right) for p in ps]) for _, ps, signs, right in prepared]
-        both, alone = fit(rows), fit(rows, without=["meaning"])
+        both, alone = fit(rows), fit(rows, without=["meaning", "line_meaning"])
         ranking.WEIGHTS = {name: (round(float(both[name]), 1), round(float(alone.get(name, 0)), 1)) for name in both}
         print(ranking.WEIGHTS)
     for with_meaning in (False, True):

@@ -5,7 +5,7 @@ import pytest
 from edge_agent.backends.models.small_files import folder_with
 from edge_agent.finding.encoder import FILES, REPOSITORY, Encoder
 from edge_agent.finding.passages import Passage, Text
-from edge_agent.finding.ranking import Query, rank
+from edge_agent.finding.ranking import Query, rank, signs_of
 
 pytestmark = pytest.mark.model
 
@@ -34,3 +34,10 @@ def test_a_damaged_cache_changes_no_result(encoder, tmp_path, monkeypatch):
     [cache] = tmp_path.rglob("*.sqlite")
     cache.write_text("no database")
     assert encoder.likeness("dog food", NOTES) == fresh
+
+
+def test_one_line_of_a_list_is_not_drowned_by_the_others(encoder):
+    passage = Passage(Text("notes.txt", NOTES), range(len(NOTES)))
+    [signs] = signs_of(Query("What food do dogs get?"), [passage], encoder)
+    assert signs["line_meaning"] == encoder.likeness("What food do dogs get?", ["puppies eat kibble twice daily"])[0]
+    assert signs["line_meaning"] > signs["meaning"]

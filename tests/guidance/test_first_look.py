@@ -6,6 +6,9 @@ from support.scripted import Scripted, action, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools, UsageError
 from edge_agent.common.token_count import estimate
+from edge_agent.finding.excerpts import choose
+from edge_agent.finding.passages import Passage, Text
+from edge_agent.finding.ranking import Query, rank
 
 FILES = {
     "README.md": "# Kiln\n\nFires pots.\n",
@@ -219,3 +222,9 @@ def test_a_changelog_without_a_suffix_shows_the_release_above_an_entry(tmp_path)
     log = f"Release 2.1\n-----------\n\n{entries}* Added the pyrometer.\n\nRelease 2.0\n-----------\n\n{entries}"
     _, requests = guided.play(tmp_path, {"CHANGELOG": log}, "Which release added the pyrometer?", final("2.1"))
     assert "Release 2.1" in requests[0].messages[-1]["content"]
+
+
+def test_of_a_long_table_the_row_that_stands_out_is_shown():
+    rows = ["| Kilnworks | 0155 200 11 |", *(f"| Firm{n} | 0155 200 {n} |" for n in range(20, 36))]
+    ranked = rank(query := Query("Kilnworks is on 0155 200 99"), [Passage(Text("a.md", rows), range(17))], None)
+    assert "Kilnworks" in choose(ranked, query, 120)[0].content

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import median
 
 from ..common.token_count import estimate
 from .passages import Passage, Text
@@ -183,10 +184,11 @@ def _fitted(passage: Passage, query: Query, budget: int) -> list[int]:
     if _cost(text, {*fixed, *kept}) <= budget:
         return [*fixed, *kept]
 
+    usual = median(weights[index] for index in kept)  # what every row of a table has tells none from the others
+    leads = {i: max(weights[i] - usual, 0) * (0.5 if i in text.comment_lines else 1) for i in kept}
+
     def pull(index: int) -> float:
-        return sum(
-            weights[other] * (0.5 if other in text.comment_lines else 1) / (1 + abs(other - index)) for other in kept
-        )
+        return sum(lead / (1 + abs(other - index)) for other, lead in leads.items())
 
     best = max(kept, key=pull)
     shown = [*fixed, *text.headings(best)]
