@@ -41,7 +41,7 @@ def train():
     inputs.sum_duplicates()
     model = LogisticRegression(C=30, fit_intercept=False, max_iter=200)
     side = model.fit(inputs[: len(written)], [label in CHANGES for label, _ in written]).coef_[0]
-    model.set_params(class_weight="balanced")  # deletions are few, and must not pass for edits
+    model.set_params(class_weight="balanced", C=10)  # deletions are few, and must not pass for edits
     kinds = model.fit(inputs, [KINDS.index(label) for label in labels]).coef_.T
     weights = {"rarity": rarity, "side": side, "kinds": kinds}
     np.savez_compressed(WEIGHTS_FILE, **{name: np.round(w * SCALE).astype(np.int16) for name, w in weights.items()})

@@ -17,6 +17,7 @@ from .guidance.agenda import Agenda
 from .guidance.hooks import Hooks
 from .guidance.model_call import call_model, ms_since
 from .guidance.proofreading import Proofreading
+from .guidance.second_guess import SecondGuess
 from .guidance.state import RunState
 from .guidance.tool_call import call_tool
 from .guidance.user_check import UserCheck
@@ -85,8 +86,8 @@ class ReActAgent:
 
     def _loop(self, run: RunState) -> Generator[ev.Event, None, None]:
         started, total, observed = time.monotonic(), ev.Tokens(), list(run.job.done)
-        agenda, check, proofreading = Agenda(run), UserCheck(run), Proofreading(run)
-        hooks = Hooks(run, agenda, check)
+        check, proofreading = UserCheck(run), Proofreading(run)
+        hooks = Hooks(run, SecondGuess(run), Agenda(run), check)
         about: dict[str, Any] = {"model": self.brain.model, "task": run.task, "max_steps": self.max_steps}
         yield ev.Start(root=str(self.tools.root), tools=[s.name for s in run.tools.specs], window=run.window, **about)
         yield from check.before_any_change()
@@ -95,7 +96,7 @@ class ReActAgent:
         first, stopped = observed[-1].n + 1 if observed else 1, False
         for n in range(first, first + self.max_steps + 1):
             run.steps_left = first + self.max_steps - n - 1
-            if not stopped and agenda.turns():
+            if not stopped and hooks.turns():
                 yield from hooks.open()
             last_word = stopped or bool(run.stuck) or run.steps_left < 0
 

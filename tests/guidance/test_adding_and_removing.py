@@ -95,3 +95,27 @@ def test_only_what_exists_is_offered_for_deletion(tmp_path):
 def test_a_stutter_is_cut_off_but_not_in_a_new_file():
     stutter = "kiln.heat() + kiln.cool() + " * 5
     assert is_looping(f"{EDIT} a.py:\n```\n{stutter}") and not is_looping(f"Create a.txt:\n```\n{stutter}")
+
+
+def test_removing_the_first_line_of_a_function_removes_all_of_it(tmp_path):
+    play(tmp_path, {"a.py": KILN}, "Remove the cool function", block(REMOVE, "a.py", "def cool(kiln):"), FINISHED)
+    assert (tmp_path / "a.py").read_text() == "class Kiln:\n    def heat(self):\n        return 900\n"
+
+
+JSON = '{\n  "bisque": {\n    "heat": 9,\n    "hours": 8\n  },\n  "glaze": {\n    "cone": 6\n  }\n}\n'
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after_line", "new", "after"),
+    [
+        ("a.json", JSON, '"heat": 9,', '"hours": 5,', JSON.replace("8", "5")),
+        ("a.json", JSON, '"bisque": {', '"heat": 9,\n"hours": 5\n}', JSON.replace("8", "5")),
+        ("a.ini", "[a]\nheat = 9\nhours = 8\n", "hours = 8", "heat = 5", "[a]\nheat = 5\nhours = 8\n"),
+        ("a.ini", "[a]\nheat = 9\n[b]\nx = 1\n", "x = 1", "heat = 5", "[a]\nheat = 9\n[b]\nx = 1\nheat = 5\n"),
+        ("a.yml", "a:\n  heat: 9\nb:\n  x: 1\n", "x: 1", "heat: 5", "a:\n  heat: 9\nb:\n  x: 1\n  heat: 5\n"),
+        ("a.service", "Wants=heat\n", "Wants=heat", "Wants=5", "Wants=heat\nWants=5\n"),
+    ],
+)
+def test_a_setting_replaces_its_namesake_in_the_same_block(tmp_path, path, before, after_line, new, after):
+    play(tmp_path, {path: before}, f"Set the heat in {path}", block(INSERT, path, after_line, new), FINISHED)
+    assert (tmp_path / path).read_text() == after

@@ -97,3 +97,10 @@ def test_a_table_may_be_called_by_its_folder_and_name(tmp_path):
     asking = action("query", path="data/b.csv", sql="SELECT SUM(litres) FROM data_b")
     events, _ = play(tmp_path, SHOP, "How many litres did we buy in total?", asking, final("120"))
     assert of_type(events, "observation")[0].text.endswith("120")
+
+
+@pytest.mark.parametrize(("column", "is_done"), [("peak", True), ("warmth", False)])
+def test_an_answer_is_a_guess_if_no_query_worked(tmp_path, column, is_done):
+    query = action("query", path="data/c.csv", sql=f"SELECT min({column}) FROM data")
+    events, _ = play(tmp_path, SHOP, "What is the lowest peak of all kilns?", query, final("1000"))
+    assert events[-1].done == is_done and ("No query worked" in events[-1].answer) != is_done

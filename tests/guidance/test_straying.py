@@ -105,3 +105,86 @@ def test_a_move_may_go_to_any_folder_that_the_task_names(tmp_path):
     files = {"a.md": "A.\n", "b.md": "B.\n", "docs/c.md": "C.\n"}
     _, requests = play(tmp_path, files, "Move a.md to docs/ and b.md to old/", FINISHED)
     assert all(allows(requests[0], action("move_file", path="a.md", to=folder)) for folder in ("docs/", "old/"))
+
+
+def guessing(monkeypatch, **odds):
+    guessed = Guess(dict.fromkeys(KINDS, 0.001) | odds)
+    monkeypatch.setattr("edge_agent.guidance.state.guess", lambda *_, **__: guessed)
+
+
+SHED = {"rules.md": RULES, "glazes/old.md": "Lead.\n", "x.tmp": "1\n", "y.tmp": "2\n"}
+
+
+@pytest.mark.parametrize(("kind", "may_insist"), [("delete", True), ("set", False)])
+def test_a_file_that_the_task_does_not_speak_of_is_kept(tmp_path, monkeypatch, kind, may_insist):
+    guessing(monkeypatch, **{"set": 0.4, "delete": 0.4, kind: 0.6})
+    wrong = action("delete_file", path="rules.md")
+    _, requests = play(tmp_path, SHED, "The glazes can go", wrong, FINISHED, FINISHED)
+    assert (tmp_path / "rules.md").exists() and allows(requests[1], f"Thought: Again.\n{wrong}") == may_insist
+
+
+def test_where_no_path_has_a_word_of_the_task_only_files_of_one_type_go(tmp_path, monkeypatch):
+    guessing(monkeypatch, delete=1)
+    _, requests = play(tmp_path, SHED, "Clear out the leftovers", action("delete_file", path="x.tmp"), FINISHED)
+    assert not (tmp_path / "x.tmp").exists() and allows(requests[1], action("delete_file", path="y.tmp"))
+    assert not allows(requests[1], action("delete_file", path="rules.md"))
+
+
+@pytest.mark.parametrize(("old", "is_kept"), [("0155", True), ("Kilnworks", True), ("0155 200 31", False)])
+def test_a_new_number_is_not_put_in_place_of_a_word_or_of_its_own_part(tmp_path, monkeypatch, old, is_kept):
+    guessing(monkeypatch, rename=1)
+    line, renaming = "Kilnworks: 0155 200 31\n", action("rename", old=old, new="0155 200 99")
+    play(tmp_path, {"a.md": line}, "Kilnworks is on 0155 200 99 now", renaming, FINISHED, FINISHED)
+    assert (tmp_path / "a.md").read_text() == (line if is_kept else "Kilnworks: 0155 200 99\n")
+
+
+def test_a_value_that_is_to_change_everywhere_is_not_done_in_one_file(tmp_path, monkeypatch):
+    guessing(monkeypatch, rename=1)
+    files = {"a.md": "Kilnworks: 0155 200 31\n", "b.md": "Ring Kilnworks on 0155 200 31.\n"}
+    first = action("edit_file", path="a.md", old="200 31", new="200 99")
+    events, requests = play(tmp_path, files, "Kilnworks is on 0155 200 99 now, everywhere", first, FINISHED)
+    assert not allows(requests[1], FINISHED) and not events[-1].done and "b.md" in events[-1].warnings[0]
+
+
+@pytest.mark.parametrize(("path", "is_quoted"), [("flyer.md", True), ("other.md", False)])
+def test_an_old_value_is_looked_for_in_an_unshown_file_that_the_task_speaks_of(tmp_path, monkeypatch, path, is_quoted):
+    guessing(monkeypatch, set=1)
+    monkeypatch.setattr("edge_agent.guidance.looking.Looking.look", lambda self: None)
+    files = {"rules.md": RULES, path: "Only 12 a go!\n"}
+    first = action("edit_file", path="rules.md", old="12 pounds", new="15 pounds")
+    _, requests = play(tmp_path, files, "A firing is 15 now, in the rules and the flyer", first, FINISHED)
+    assert ("Only 12 a go!" in requests[1].messages[-1]["content"]) == is_quoted
+
+
+def test_quoted_text_that_the_old_line_produced_is_not_missed(tmp_path, monkeypatch):
+    guessing(monkeypatch, set=1)
+    old, new = 'text = f"Ready in {hours} hours"', 'text = "Still hot"'
+    task = 'It says "Ready in 9 hours". Have it say "Still hot"'
+    events, _ = play(tmp_path, {"a.py": f"hours = 9\n{old}\n"}, task, edit(old, new, "a.py"), FINISHED)
+    assert events[-1].done
+
+
+@pytest.mark.parametrize(("to", "is_done"), [("old/house.md", True), ("old/other.md", False)])
+def test_a_new_file_name_that_the_task_gives_must_be_used(tmp_path, monkeypatch, to, is_done):
+    guessing(monkeypatch, move=1)
+    move = action("move_file", path="rules.md", to=to)
+    events, _ = play(tmp_path, {"rules.md": RULES}, "File rules.md away as house.md", move, FINISHED)
+    assert events[-1].done == is_done
+
+
+@pytest.mark.parametrize(("odds", "is_a_change"), [(0.78, True), (0.55, False)])
+def test_code_in_an_answer_settles_a_likely_change(tmp_path, monkeypatch, odds, is_a_change):
+    guessing(monkeypatch, add=odds, ask=1 - odds)
+    code = "def edge(w, h):\n    return w + h"
+    replies = final(f"Like so:\n```\n{code}\n```"), block(ADD, "tray.py", code), FINISHED
+    _, requests = play(tmp_path, {"tray.py": "def area(w, h):\n    return w * h\n"}, "an edge for the tray", *replies)
+    assert (code in (tmp_path / "tray.py").read_text()) == is_a_change
+    assert not is_a_change or ("Like so" not in str(requests[1].messages) and not allows(requests[1], FINISHED))
+
+
+def test_a_new_file_is_shown_its_neighbours(tmp_path, monkeypatch):
+    guessing(monkeypatch, create=1)
+    files = {"recipes/shino.md": "# Shino\n\n* feldspar: 60\n", "rules.md": RULES}
+    _, requests = play(tmp_path, files, "Start a recipe for tenmoku", FINISHED, FINISHED)
+    assert requests[0].messages[-1]["content"].startswith("recipes/shino.md\n")
+    assert "* feldspar: 60" in requests[0].messages[-1]["content"]

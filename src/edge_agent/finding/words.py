@@ -78,6 +78,9 @@ _FUNCTION_WORDS = frozenset(
         "your",
     ]
 )
+_ONLY_ENGLISH = (_FUNCTION_WORDS - {"also", "was", "will", "have", "for"}).union(
+    ("to", "it", "of", "at", "my", "up", "off", "she", "him", "his", "after", "while", "again", "instead")
+)
 
 
 def parts_of(name: str) -> list[str]:
@@ -109,9 +112,7 @@ def telling_words(text: str) -> list[str]:
 def is_english(text: str) -> bool:
     """A sentence of some length in English has one of its function words."""
     names = [name.lower() for name in NAME.findall(text)]
-    return not {*_FUNCTION_WORDS - {"also", "was", "will", "have", "for"}, "to", "it", "of"}.isdisjoint(names) or (
-        len(names) < 5 and text.isascii()
-    )
+    return not _ONLY_ENGLISH.isdisjoint(names) or (len(names) < 5 and text.isascii())
 
 
 def as_prose(text: str) -> str:

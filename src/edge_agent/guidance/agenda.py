@@ -97,6 +97,8 @@ class Agenda(Hook):
         self.run.take_up(part.text, self._whole[1].with_kinds_of(guess(part.aim)), part.aim)
         if self._at and not (values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)):
             self.run.background = self._parts[self._at - 1].aim  # naming nothing, it may mean the same thing
+        elif self._at and self._at - 1 not in self._made:
+            self.run.background = self._parts[self._at - 1].aim  # that may have been only the reason for this one
 
     def _is_held_by(self, at: int, act: Act) -> bool:
         """Whether a change for another part has this one's values, and a word that only this one says."""

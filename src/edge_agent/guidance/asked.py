@@ -8,6 +8,7 @@ from ..finding.mentions import written_paths
 from ..finding.passages import Text
 from ..finding.syntax import is_code
 from ..finding.words import words_in
+from .findings import removed_and_added
 from .state import RunState
 
 _VALUE = re.compile(r"""(?<![\w.])(?<!line )\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)["“]([^"“”\n]{2,80})["”]""")
@@ -25,7 +26,14 @@ def lacking_values(run: RunState) -> list[str]:
     if run.guess.kind != "set" or run.guess.may_be("fix") or run.was_declined or run.job.history:
         return []
     made = _made(run)
-    return [value for value in values_in(run.aim) if value.lower() not in made][:3]
+    removed = {word for change in run.changes for word in words_in("\n".join(removed_and_added(change)[0]))}
+
+    def is_the_old_text(value: str) -> bool:
+        """As a program shows it, with its blanks filled in."""
+        words = {word for word in words_in(value) if not word.isdigit()}
+        return bool(words) and words <= removed
+
+    return [value for value in values_in(run.aim) if value.lower() not in made and not is_the_old_text(value)][:3]
 
 
 def values_in(task: str) -> list[str]:
@@ -60,6 +68,17 @@ def lacking_files(run: RunState) -> list[str]:
         p for p in written if "/" in p and "." in p and (posixpath.dirname(p), posixpath.splitext(p)[1]) in kinds
     )
     return [path for path in fitting if not run.files.exists(path) and path.lower() not in _made(run)]
+
+
+def lacking_file_name(run: RunState) -> list[str]:
+    """Where a file is to be made or moved: the new file name that the task gives, if no change has any such."""
+    written = [posixpath.basename(path) for path, _ in written_paths(run.aim[:_TASK_CHARS])]
+    if run.guess.kind not in ("create", "move") or run.was_declined or not written:
+        return []
+    known = {posixpath.basename(path).lower() for path in run.findings.paths}
+    endings = {posixpath.splitext(name)[1] for name in known} - {""}
+    new = [name for name in written if name.lower() not in known and posixpath.splitext(name)[1] in endings]
+    return [] if any(name.lower() in _made(run) for name in new) else new[:1]
 
 
 def _made(run: RunState) -> str:

@@ -50,6 +50,8 @@ class Challenge(Hook):
             return False
         if findings.tables or not findings.passages or findings.withheld or run.job.material or run.steps_left < 0:
             return False
+        if is_change_missing(run):
+            return False
         return any(spec.name == "find" for spec in run.specs)
 
     def search_for(self, answer: str) -> list[ToolCall] | None:
@@ -115,6 +117,9 @@ class Challenge(Hook):
         elif groundless or len(unseen) > len(ending.answer) // _SHORT_CHARS or any(v in opening for v in unseen):
             ending.unsupported, ending.sources = True, []
             ending.answer = f"Nothing that was read supports this answer. The model said: {ending.answer}"
+        elif self._has_only_failed_queries and not ending.answer.startswith((FOUND_NOTHING, GIVING_UP)):
+            ending.unsupported, ending.sources = True, []
+            ending.answer = f"No query worked, so this answer is a guess. The model said: {ending.answer}"
         elif self._was_made_to_deny(ending.answer) and not self._names_an_absent_word(ending.answer):
             ending.unsupported = True
             ending.warnings.append("Only parts of the files were read, so it may be there all the same.")
@@ -157,6 +162,12 @@ class Challenge(Hook):
         run = self.run
         has_a_tool = any(spec.built_in for spec in run.specs) or fitting_tools(run)
         return bool(has_a_tool) and not any(map(run.is_own_success, run.acts))
+
+    @property
+    def _has_only_failed_queries(self) -> bool:
+        """The model then answers from the few rows that came with the columns."""
+        steps = [act for act in self.run.acts if act.call.name != "find" or act is not self.run.acts[0]]
+        return bool(steps) and all(act.call.name == "query" and act.result.failed for act in steps)
 
     @property
     def _is_an_answer(self) -> bool:

@@ -7,7 +7,7 @@ from ..events import Change
 from ..finding.ranking import names_in
 from ..finding.syntax import is_code, undefined_names
 from ..tools.reading import decode
-from .asked import lacking_files, lacking_names, lacking_values
+from .asked import lacking_file_name, lacking_files, lacking_names, lacking_values
 from .findings import FEW_PASSAGES, first_line_of
 from .hook import Ending, Hook
 from .left_behind import lines_left_behind
@@ -32,6 +32,8 @@ class CheckChanges(Hook):
             missing = [f"The requested change to {path} was not made." for path in _failed_files(run)]
             if run.changed and run.on.challenge and (lacking := _lacking(run)):
                 missing.append(f"The task mentions {', '.join(lacking)}, which no change holds. A part may be missing.")
+            if run.guess.kind == "rename" and run.on.challenge and (lines := lines_left_behind(run)):
+                missing.append(f"The old value is still in {lines[0]}")
             if names := _undefined(run):
                 missing.append(f"The change uses {', '.join(names)}, which nothing defines.")
         ending.change_missing |= bool(missing)
@@ -56,7 +58,7 @@ def what_is_left(run: RunState) -> str | None:
 
 
 def _lacking(run: RunState) -> list[str]:
-    return lacking_values(run) or lacking_files(run) or lacking_names(run)
+    return lacking_values(run) or lacking_files(run) or lacking_file_name(run) or lacking_names(run)
 
 
 def is_change_missing(run: RunState) -> bool:

@@ -14,6 +14,7 @@ from ..tools.spec import Effect, effects
 from ..tools.workspace import Workspace
 from .findings import Findings, shown_as
 from .hook import Ending, Hook, Opening
+from .left_behind import unshown_lines_left_behind
 from .looking import Looking
 from .readable import Readable, as_text
 from .state import Act, RunState
@@ -78,8 +79,10 @@ class FirstLook(Hook):
         opening.shown[:0] = findings.shown()
 
     def observe(self, act: Act) -> None:
-        """Lines that a tool showed with their numbers count as shown too."""
+        """Lines that a tool showed with their numbers count as shown too, as do those that a reminder will quote."""
         spec = self.run.spec(act.call)
+        if act.result.changes and self.run.on.challenge:
+            self.run.findings.add(unshown_lines_left_behind(self.run))
         if spec and spec.built_in and spec.read_only and not act.result.failed:
             shown: dict[str, list[int]] = {}
             for path, number in _NUMBERED.findall(act.result.text):

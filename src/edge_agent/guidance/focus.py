@@ -55,13 +55,15 @@ class Focus(Hook):
             self._for_a_question(menu)
         elif guess.is_sure and is_first and self._writers:
             self._for_a_change(menu)
+        elif guess.kind == "rename" and run.acts and run.acts[-1].result.changes and places_left_behind(run):
+            menu.answer_start = GIVING_UP  # the value is to change everywhere
         elif self._has_nothing_left_to_change or self._has_made_its_one_change:
             _keep(menu, set())
         elif (change := next(iter(run.changes[-1:]), None)) and (change.moved_from or change.deleted):
             self._after_a_move_or_deletion(menu)
         elif not guess.wants_change and self._has_searched_again:
             _keep(menu, set())  # or it searches until its steps run out
-        elif len(run.acts) == run.replies == 1 and NO_ROW in run.acts[0].result.text and _QUERY in menu.calls:
+        elif self._has_queried_in_vain and _QUERY in menu.calls:
             _keep(menu, {_QUERY})  # the condition was most likely wrong, and a model makes up a number
             menu.answer_start = FOUND_NOTHING
         elif guess.is_sure and not guess.wants_change and is_flailing and "any" not in run.refused:
@@ -69,6 +71,8 @@ class Focus(Hook):
         elif is_flailing and run.guess.wants_no_deletion and "deletion" not in run.refused:
             menu.calls.pop(_TOOLS["delete"], None)  # likewise
         if is_flailing and guess.is_sure and guess.wants_change:
+            if guess.kind != "delete" and any(str(act.call.args.get("path")) in run.refused for act in run.acts[-1:]):
+                menu.calls.pop(_TOOLS["delete"], None)  # or it insists on a file that the task does not speak of
             if guess.odds["rename"] < UNLIKELY:
                 menu.calls.pop(_TOOLS["rename"], None)  # of all wrong moves, it changes the most
             if not any(excerpt.text.is_rows for excerpt in run.findings.passages) and run.findings.passages:
@@ -120,7 +124,12 @@ class Focus(Hook):
             return
         asked, first = set(telling_words(run.task)), run.changes[0]
         shared = asked.intersection(words_in(first.moved_from or first.path))
-        alike = [p for p in run.findings.paths if p in run.findings.named or shared.issubset(words_in(p))]
+        ending = "" if shared else posixpath.splitext(first.moved_from or first.path)[1]  # all that is left to go by
+        alike = [
+            path
+            for path in run.findings.paths
+            if path in run.findings.named or (shared.issubset(words_in(path)) and path.endswith(ending))
+        ]
         left = [path for path in alike[:_MOST_PATHS] if run.files.exists(path)]
         schema = menu.calls.pop(call.name)
         if run.guess.odds["rename"] < UNLIKELY:
@@ -162,6 +171,12 @@ class Focus(Hook):
         ):
             return False
         return set(run.findings.named) <= set(run.changed) and not what_is_left(run)
+
+    @property
+    def _has_queried_in_vain(self) -> bool:
+        """For the first time, and just now."""
+        empty = [act for act in self.run.acts if act.call.name == _QUERY and NO_ROW in act.result.text]
+        return empty == self.run.acts[-1:] != [] and self.run.replies == len(self.run.acts)
 
     @property
     def _has_searched_again(self) -> bool:

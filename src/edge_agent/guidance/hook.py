@@ -58,6 +58,10 @@ class Hook:
         """Adds to the prompt, and yields the steps that it took by itself."""
         return ()
 
+    def turns(self) -> bool:
+        """Whether it has made the model start afresh, so that the prompt must be opened again."""
+        return False
+
     def narrow(self, menu: Menu) -> None:
         """Changes the next step's menu."""
 

@@ -100,6 +100,9 @@ class Hooks(WriteWatcher):
             self.observe(None, [call])
         run.stuck = ""
 
+    def turns(self) -> bool:
+        return any(hook.turns() for hook in self._hooks)
+
     def request(self, *, closing: bool) -> Request:
         run = self._run
         request = replace(

@@ -2,13 +2,15 @@
 
 import re
 
+from ..finding.excerpts import Excerpt
 from ..finding.roles import role_of
 from ..finding.words import telling_words, words_in
 from .findings import removed_and_added
 from .state import RunState
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)*(?![\w]|\.\d)")
-_MOST_LINES = 4
+_LONG_NUMBER = re.compile(r"\d{2,}(?: \d{2,})+|\d{6,}")  # such as a telephone's
+_MOST_LINES, _MOST_PASSAGES = 4, 20
 
 
 def lines_left_behind(run: RunState) -> list[str]:
@@ -19,19 +21,48 @@ def lines_left_behind(run: RunState) -> list[str]:
 def places_left_behind(run: RunState) -> list[tuple[str, int]]:
     """Shown lines with a number that the run has replaced elsewhere by one of the task's.
 
-    A plain number may be there by chance, so its line must also share a word with the task.
+    A plain number may be there by chance, so its line or its path must also share a word with the task.
     """
-    sides = [removed_and_added(change) for change in run.changes]
-    removed, added = ({n for lines in sides for x in lines[side] for n in _NUMBER.findall(x)} for side in (0, 1))
-    if run.guess.kind != "set" or run.was_declined or not (added - removed) & set(_NUMBER.findall(run.task)):
-        return []
+    replaced, named = _replaced_numbers(run), _words_for_other_files(run)
     asked = set(telling_words(run.task)) - set(words_in(" ".join(run.changed)))
     left = []
-    for excerpt in run.findings.passages:
+    for excerpt in run.findings.passages if replaced else ():
         text = excerpt.text
         for index in excerpt.indexes if role_of(text.path) != "history" else ():
-            old = (removed - added) & set(_NUMBER.findall(text.lines[index]))
+            old = replaced.intersection(_NUMBER.findall(text.lines[index]))
             place = words_in("\n".join(text.lines[at] for at in (*text.headings(index), index)))
-            if old and (any(n.count(".") > 1 for n in old) or any(not w.isdigit() for w in asked.intersection(place))):
+            is_meant = named.intersection(words_in(text.path)) or any(
+                not w.isdigit() for w in asked.intersection(place)
+            )
+            if old and (is_meant or any(n.count(".") > 1 for n in old)):
                 left.append((text.path, index))
     return left[:_MOST_LINES]
+
+
+def unshown_lines_left_behind(run: RunState) -> list[Excerpt]:
+    """One line of each file that the task speaks of, or that has an old number too long to be there by chance."""
+    if not (replaced := _replaced_numbers(run)):
+        return []
+    gone = "\n".join(line for change in run.changes for line in removed_and_added(change)[0])
+    long = [number for number in _LONG_NUMBER.findall(gone) if replaced.intersection(number.split())]
+    named, found = _words_for_other_files(run), {}
+    for _, passage in run.finder.search(run.finder.query(f"{run.aim} {' '.join(replaced)}"))[:_MOST_PASSAGES]:
+        text, is_named = passage.text, named.intersection(words_in(passage.text.path))
+        for index in passage.lines if text.path not in (*found, *run.changed) and not text.is_rows else ():
+            line = text.lines[index]
+            if any(number in line for number in long) or (is_named and replaced.intersection(_NUMBER.findall(line))):
+                found.setdefault(text.path, Excerpt(text, [index], []))
+    return list(found.values())
+
+
+def _replaced_numbers(run: RunState) -> set[str]:
+    sides = [removed_and_added(change) for change in run.changes]
+    removed, added = ({n for lines in sides for x in lines[side] for n in _NUMBER.findall(x)} for side in (0, 1))
+    is_asked = not (added - removed).isdisjoint(_NUMBER.findall(run.task))
+    return removed - added if is_asked and run.guess.kind in ("set", "rename") and not run.was_declined else set()
+
+
+def _words_for_other_files(run: RunState) -> set[str]:
+    """The task's words that nothing about the changes accounts for."""
+    changed = "\n".join(f"{change.path}\n{change.diff}" for change in run.changes)
+    return {word for word in telling_words(run.aim) if not word.isdigit()} - set(words_in(changed))

@@ -55,7 +55,7 @@ def lines_to_add_after(shown: list[Excerpt], likely: list[Excerpt]) -> list[Exce
 
 def lines_pointed_at(run: RunState, shown: list[Excerpt]) -> list[Excerpt]:
     """For a later edit: those that still have the old value, or the likely ones that the model has not just copied."""
-    if not run.acts or run.guess.kind != "set":
+    if not run.acts or run.guess.kind not in ("set", "rename"):
         return []
     if not (act := run.acts[-1]).is_a_copy:
         return _only(shown, places_left_behind(run) if act.result.changes and run.on.challenge else ())

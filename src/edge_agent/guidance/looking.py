@@ -1,6 +1,8 @@
 """What the first look shows: passages, a map of the files, or a table's columns."""
 
+import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -21,6 +23,7 @@ from .own_tools import fitting_tools
 from .state import RunState
 
 _FEW_PASSAGES = 10
+_MOST_PATHS, _MOST_NEIGHBOURS = 5000, 6
 _PROPER_NAME = re.compile(r"(?<=\w )[^\W\d_a-z]\w{2,}|\b\w+_\w+|\b[a-z]+[A-Z]\w*")
 
 
@@ -41,12 +44,15 @@ class Looking:
         if not pointed and (findings.withheld or fitting_tools(run)):
             return
         is_tour = guess.kind == "tour" and guess.is_sure and not pointed
+        is_about_files = any(kind == guess.kind or guess.may_be(kind, share=0.3) for kind in ("move", "delete"))
         if run.job.material.strip() and not (pointed or guess.wants_change):
             self._show_parts_of_material(query)
         elif is_tour and (readme := run.files.text(readme_of(findings.paths) or "")):
             findings.add([excerpts.start_of(readme, self._budget - self._show_map(self._budget * 3 // 5))])
-        elif (guess.kind == "tour" and not pointed) or guess.kind in ("move", "delete"):
+        elif (guess.kind == "tour" and not pointed) or is_about_files:
             self._show_matches(query, self._budget - self._show_map(self._budget * 3 // 5))
+        elif guess.kind == "create" and not pointed:
+            self._show_matches(query, self._budget - self._show_neighbours())
         else:
             self._show_matches(query, self._budget // (3 if guess.kind == "rename" else 1))
         if not (findings.passages or findings.surveys or findings.needs_search or run.job.material) and findings.paths:
@@ -119,6 +125,19 @@ class Looking:
             self._findings.add([*excerpts.choose(ranked, query, self._budget), excerpts.start_of(text, self._budget)])
             note = f"The {text.path} has {len(text.lines):,} lines. Parts follow, and find searches the rest."
             self._show("find", note, text=self._run.task[:200])
+
+    def _show_neighbours(self) -> int:
+        """Of a new file: those in the folder that the task speaks of, and how one starts. Returns the tokens taken."""
+        asked, folders = set(telling_words(self._run.aim)), defaultdict[str, list[str]](list)
+        for path in self._findings.paths[:_MOST_PATHS]:
+            folders[posixpath.dirname(path)].append(path)
+        meant = [name for name in folders if (words := words_in(posixpath.basename(name))) and words[0] in asked]
+        if len(meant) != 1:
+            return 0
+        self._show("search_files", listing := "\n".join(folders[meant[0]][:_MOST_NEIGHBOURS]), glob=f"{meant[0]}/*")
+        first = self._run.files.text(folders[meant[0]][0])
+        self._findings.add([excerpts.start_of(first, self._budget // 5)] if first and first.lines else [])
+        return estimate(listing) + self._budget // 5
 
     def _show_map(self, budget: int) -> int:
         """Returns the tokens that it took."""

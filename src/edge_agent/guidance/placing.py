@@ -5,11 +5,13 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 from ..finding.excerpts import Excerpt
-from ..finding.passages import Text
+from ..finding.passages import Text, key_of
 from ..finding.syntax import Definition, error_count, is_code, without_comments
 
+_WITH_UNIQUE_KEYS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".properties")
 _WRAPPERS = (("", ""), ("class A {\n", "\n}"))  # in some languages a method parses only inside a class
 
 
@@ -99,13 +101,44 @@ def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
 
 
 def removed(excerpt: Excerpt, old: list[str], *, only_the_last: bool) -> Edit | None:
-    """With `only_the_last`, the other lines merely tell the place."""
+    """With `only_the_last`, the other lines merely tell the place. A definition's first line stands for all of it."""
     places = places_of(excerpt, old)
     if len(places) != 1:
         return None
     span = range(places[0][-1 if only_the_last else 0], places[0][-1] + 1)
+    if whole := next((d for d in excerpt.text.outline.definitions if d.signature == span.start), None):
+        above = takewhile(lambda line: not line.strip(), reversed(excerpt.text.lines[: whole.lines.start]))
+        return Edit(range(whole.lines.start - len(list(above)), whole.lines.stop), [])
     is_all_shown = all(index in places[0] or not excerpt.text.lines[index].strip() for index in span)
     return _soundest(excerpt.text, [Edit(span, [])]) if is_all_shown else None
+
+
+def without_second_keys(text: Text, edit: Edit) -> Edit:
+    """Settings that are added beside their namesakes are meant to replace them."""
+    change = _difference(text.lines, edit.applied_to(text.lines))
+    added, at = [line for line in change.lines if line.strip(" \t},")], change.span.start
+    if change.span or not (added and text.path.lower().endswith(_WITH_UNIQUE_KEYS)):
+        return edit
+    indent = _indent(added[0])
+    if not all(key_of(line) and _indent(line) == indent for line in added):
+        return edit
+
+    def is_in_the_block(index: int) -> bool:
+        line = text.lines[index]
+        return not line.strip() or (line.startswith(indent) and not text.opens_section(index))
+
+    block = (
+        *takewhile(is_in_the_block, range(at - 1, -1, -1)),
+        *takewhile(is_in_the_block, range(at, len(text.lines))),
+    )
+    known = {key_of(text.lines[index]): index for index in block if _indent(text.lines[index]) == indent}
+    if not all(key_of(line) in known for line in added):
+        return edit
+    lines = list(text.lines)
+    for line in added:
+        index = known[key_of(line)]
+        lines[index] = line.removesuffix(",") + "," * lines[index].endswith(",")
+    return _difference(text.lines, lines) if lines != text.lines else edit
 
 
 def with_functions(excerpt: Excerpt, code: list[str]) -> Edit | None:

@@ -89,7 +89,7 @@ class Redraft(Hook):
         likely = likely_lines(self.run, settings)
         anchors = lines_to_add_after(shown, likely)
         forms: dict[str, list[Sequence]] = {
-            EDIT: _edits_of(likely or settings, of_a_bug=of_a_bug, most=1 if likely else _MOST_OLD_LINES),
+            EDIT: _edits_of(likely, of_a_bug=False, most=1) or _edits_of(settings, of_a_bug=of_a_bug),
             INSERT: [[e.path, _OPEN, line, _BETWEEN[INSERT], _SOME_CODE] for e in anchors if (line := _a_line_of(e))],
             REMOVE: [[e.path, _OPEN, line, "\n"] for e in likely or settings if (line := _a_line_of(e))],
             REWRITE: [[e.path, _OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
@@ -141,6 +141,7 @@ class Redraft(Hook):
         elif excerpt and form != CREATE:
             edit = placing.replaced(excerpt, old[0], new) if old else placing.with_functions(excerpt, new)
         if excerpt and edit:
+            edit = placing.without_second_keys(excerpt.text, edit)
             return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)})
         if old:
             new = [*old[0], *new] if form == INSERT else new

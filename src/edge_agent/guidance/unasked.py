@@ -11,6 +11,7 @@ from .guess import UNLIKELY
 from .hook import Hook
 
 _LINES_TO_LOSE = 4
+_MOST_PATHS = 2000
 
 
 class Unasked(Hook):
@@ -21,6 +22,10 @@ class Unasked(Hook):
             self._refuse_once("any", "the task reads as a question, so nothing was changed. Answer it.")
         elif write.after is None and guess.wants_no_deletion and write.path not in self.run.changed:
             self._refuse_once("deletion", f"the task does not seem to ask for a deletion, so {write.path} was kept.")
+        elif write.after is None and self._is_not_spoken_of(write.path):
+            self._refuse_once(write.path, f"the task does not speak of {write.path}, so it was kept.")
+        elif call.name == "rename" and _garbles_a_number(str(call.args.get("old")), str(call.args.get("new"))):
+            self._refuse_once("number", "that is a new value, not a new name. Change the line that has the old one.")
         elif "content" in call.args and guess.is_sure and guess.odds["create"] < UNLIKELY and _drops_most(write):
             self._refuse_once("overwrite", f"that would drop most of {write.path}. Change only the lines that must.")
         elif self._goes_beyond_the_task(write):
@@ -34,6 +39,13 @@ class Unasked(Hook):
             and _same_code(write.path, write.before, write.after)
         ):
             self._refuse_once("comment", "that changes only comments, so it has no effect. Change the code.")
+
+    def _is_not_spoken_of(self, path: str) -> bool:
+        """Its path has no word of the task, though other paths have."""
+        run, asked = self.run, set(telling_words(self.run.aim))
+        if path in (*run.findings.named, *run.changed) or run.job.history or asked.intersection(words_in(path)):
+            return False
+        return any(asked.intersection(words_in(other)) for other in run.findings.paths[:_MOST_PATHS])
 
     def _goes_beyond_the_task(self, write: Write) -> bool:
         """Once a value is set, a small model goes on to the lines around it."""
@@ -49,6 +61,11 @@ class Unasked(Hook):
         if kind not in self.run.refused:
             self.run.refused.add(kind)
             raise ToolError(doubt)
+
+
+def _garbles_a_number(old: str, new: str) -> bool:
+    """Told only a new number, a model takes a word beside it, or a part of it, for the old one."""
+    return not any(map(str.isalpha, new)) and (any(map(str.isalpha, old)) or old in new.split())
 
 
 def _drops_most(write: Write) -> bool:
