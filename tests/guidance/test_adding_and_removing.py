@@ -119,3 +119,28 @@ JSON = '{\n  "bisque": {\n    "heat": 9,\n    "hours": 8\n  },\n  "glaze": {\n  
 def test_a_setting_replaces_its_namesake_in_the_same_block(tmp_path, path, before, after_line, new, after):
     play(tmp_path, {path: before}, f"Set the heat in {path}", block(INSERT, path, after_line, new), FINISHED)
     assert (tmp_path / path).read_text() == after
+
+
+@pytest.mark.parametrize(("task", "is_done"), [("Delete the drafts", False), ("Delete the June drafts", True)])
+def test_a_folder_that_was_only_partly_deleted_is_not_done(tmp_path, task, is_done):
+    events, _ = play(tmp_path, FOLDERS, task, action("delete_file", path="drafts/june.md"), FINISHED)
+    assert events[-1].done == is_done and (tmp_path / "drafts/may.md").exists()
+
+
+def test_a_docstring_is_not_offered_a_place_in_the_docs(tmp_path):
+    files = {"a.py": KILN, "a.md": "See cool.\n"}
+    _, requests = play(tmp_path, files, "Add a docstring to cool", FINISHED, FINISHED, files=list(files))
+    assert allows(requests[0], block(ADD, "a.py", "x")) and not allows(requests[0], block(ADD, "a.md", "x"))
+
+
+@pytest.mark.parametrize(
+    ("before", "new", "after"),
+    [
+        ("PEAK = 9\nfire(PEAK)\n", "PEAK = 5", "PEAK = 5\nfire(PEAK)\n"),
+        ("peak = 9\nfire(peak)\n", "peak = 5", "peak = 9\nfire(peak)\npeak = 5\n"),
+        ("PEAK = [\n    9,\n]\n", "PEAK = 5", "PEAK = [\n    9,\n]\nPEAK = 5\n"),
+    ],
+)
+def test_an_appended_constant_replaces_its_namesake_of_one_line(tmp_path, before, new, after):
+    play(tmp_path, {"a.py": before}, "Set the peak in a.py", block(ADD, "a.py", new), FINISHED)
+    assert (tmp_path / "a.py").read_text() == after

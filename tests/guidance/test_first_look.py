@@ -225,6 +225,22 @@ def test_a_changelog_without_a_suffix_shows_the_release_above_an_entry(tmp_path)
 
 
 def test_of_a_long_table_the_row_that_stands_out_is_shown():
-    rows = ["| Kilnworks | 0155 200 11 |", *(f"| Firm{n} | 0155 200 {n} |" for n in range(20, 36))]
+    rows = ["| Who | Phone |", "| Kilnworks | 0155 200 11 |", *(f"| F{n} | 0155 200 {n} |" for n in range(20, 35))]
     ranked = rank(query := Query("Kilnworks is on 0155 200 99"), [Passage(Text("a.md", rows), range(17))], None)
     assert "Kilnworks" in choose(ranked, query, 120)[0].content
+
+
+@pytest.mark.parametrize("wants_change", [True, False])
+def test_a_change_is_shown_the_line_with_its_number(wants_change):
+    notes, code = Text("a.md", ["Lines wrap."]), Text("b.py", ["x = 1", "width = given or 80"])
+    query = Query("wrap at 100, not 80", wants_change, rarity={"wrap": 1, "80": 1})
+    shown = choose([(9, Passage(notes, range(1))), (0, Passage(code, range(2)))], query, 600)
+    assert [excerpt.content for excerpt in shown[1:]] == ["width = given or 80"] * wants_change
+
+
+@pytest.mark.parametrize(("title", "is_shown"), [("# Glazes", True), ("# Old glazes", False)])
+def test_a_section_whose_title_the_task_has_is_shown_though_it_ranks_low(title, is_shown):
+    text = Text("a.md", ["# Pots", "Wash them.", title, "-"])
+    ranked = [(9, Passage(text, range(2))), (0, Passage(text, range(2, 4)))]
+    text.lines += ["More words on pots."] * 100
+    assert (title in choose(ranked, Query("wash glazes", rarity={"wash": 1, "glaze": 1}), 600)[0].content) == is_shown

@@ -6,6 +6,7 @@ from support.guided import play
 from support.scripted import action, final, of_type
 
 from edge_agent.guidance.guess import KINDS, Guess
+from edge_agent.guidance.parts import parts_of
 from edge_agent.guidance.redraft import ADD, CREATE, EDIT, block
 
 FINISHED = final("Finished.")
@@ -188,3 +189,26 @@ def test_a_new_file_is_shown_its_neighbours(tmp_path, monkeypatch):
     _, requests = play(tmp_path, files, "Start a recipe for tenmoku", FINISHED, FINISHED)
     assert requests[0].messages[-1]["content"].startswith("recipes/shino.md\n")
     assert "* feldspar: 60" in requests[0].messages[-1]["content"]
+
+
+@pytest.mark.parametrize(("new", "is_done"), [("    return load * heat", False), ("    return load + 25", True)])
+def test_a_free_change_inside_a_function_that_the_search_chose_is_not_confirmed(tmp_path, monkeypatch, new, is_done):
+    guessing(monkeypatch, add=1)
+    files = {f"m{n}.py": f"def f{n}():\n    return {n}\n" for n in range(100, 145)}
+    files["kiln.py"] = "def cost(load, heat):\n    return load\n"
+    events, _ = play(tmp_path, files, "A hot load costs 25 more", edit("    return load", new, "kiln.py"), FINISHED)
+    assert events[-1].changed and events[-1].unconfirmed != is_done
+
+
+def test_an_old_value_that_a_later_part_speaks_of_is_left_to_that_part(tmp_path):
+    files = {"kiln.cfg": "least_cone = 37\ncones =\n  cone 37\n  cone 38\n"}
+    first = edit("least_cone = 37", "least_cone = 38", "kiln.cfg")
+    task = "Set the least cone to 38, and remove cone 37 from the list of cones"
+    _, requests = play(tmp_path, files, task, first, FINISHED, FINISHED)
+    assert requests[1].messages[-1]["content"].endswith("Task: and remove cone 37 from the list of cones")
+
+
+def test_a_task_that_only_moves_files_is_taken_whole(tmp_path):
+    task = "Move a.md into the docs folder, and move b.md into the old folder"
+    events, _ = play(tmp_path, {"a.md": "A.\n", "b.md": "B.\n"}, task, FINISHED, FINISHED)
+    assert len(parts_of(task)) == 2 and not any(look.action == "part" for look in of_type(events, "look"))

@@ -59,7 +59,7 @@ def _why_not_done(final: Final) -> str:
     if final.change_missing:
         return "a wanted change was not made."
     if final.unconfirmed:
-        return "nothing confirms the fix."
+        return "nothing confirms the change."
     return "nothing that was read supports the answer." if final.unsupported else "the agent stopped early."
 
 

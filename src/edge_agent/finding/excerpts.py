@@ -20,6 +20,7 @@ _TINY_TOKENS = 120
 _RIVAL = 0.03  # how likely a passage must be, beside the best
 _WORTH_OF_NEWS = 6
 _MOST_CONSTANTS = 3
+_SEARCHED_FOR_NUMBERS, _SEARCHED_FOR_TITLES = 8, 20  # passages
 _MOST_FILES_TO_CHANGE = 3  # shown more, a small model edits any of them
 _LITERAL = re.compile(r"""[=:] *(?:-?\d|["']|[Tt]rue|[Ff]alse)""")
 _SHORT_COMMENT = 2  # lines
@@ -107,6 +108,10 @@ def choose(
             page.add_passage(passage, round(budget * min(max(1.5 * likelihood / total, _LEAST_SHARE), _MOST_SHARE)))
             if is_first and _fits(passage.text, _TINY_TOKENS + budget // 3 * query.only_source):
                 page.add(passage.text, range(len(passage.text.lines)))
+            if is_first and query.wants_change:
+                page.add_numbers(passages[:_SEARCHED_FOR_NUMBERS])
+            if is_first:
+                page.add_sections(passages[:_SEARCHED_FOR_TITLES], round(budget * _LEAST_SHARE))
             if likelihood > total / 10:
                 page.add_constants(passages)
     return list(page.excerpts.values())
@@ -152,6 +157,22 @@ class _Page:
         for text, index in list(found.values())[:_MOST_CONSTANTS]:
             self.add(text, [index])
 
+    def add_numbers(self, passages: Sequence[Passage]) -> None:
+        """A line with a number of the request that nothing shown has. It may hold the value to replace."""
+        for passage in (passage for passage in passages if role_of(passage.text.path) in ("source", "settings")):
+            for index, words in passage.words_by_line.items():
+                has_one = any(word.isdigit() and word[1:] and word in self._lacking for word in words)
+                if has_one and index not in passage.text.comment_lines:
+                    self.add(passage.text, [*passage.text.headings(index), index])
+
+    def add_sections(self, passages: Sequence[Passage], budget: int) -> None:
+        """Of a shown file, a section whose whole title is in the request. A short one ranks low."""
+        for passage in passages:
+            text, start = passage.text, passage.lines.start
+            title = passage.words_by_line[start] if text in self.excerpts and text.opens_section(start) else []
+            if title and self._lacking.keys() >= set(title):
+                self.add_passage(passage, budget)
+
     def news_in(self, passage: Passage) -> float:
         """From 0 to 1: how telling the query's words are that only this would bring."""
         rarest = max(self._query.rarity.values(), default=1)
@@ -170,7 +191,8 @@ def _fits(text: Text, budget: int) -> bool:
 
 def _fitted(passage: Passage, query: Query, budget: int) -> list[int]:
     """Long comments shrink to what matches. If that is not enough, the lines far from the best match go."""
-    text, weights = passage.text, line_weights(passage, query.rarity)
+    numbers = {word: 3 * rarity for word, rarity in query.rarity.items() if query.wants_change and word.isdigit()}
+    text, weights = passage.text, line_weights(passage, query.rarity | numbers)  # one may be the value to replace
     weights |= {line: 1e3 for path, line in query.frames if path == text.path and line in passage.lines}
     kept = list(passage.lines)
     for comment in text.outline.comments:

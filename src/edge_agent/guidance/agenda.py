@@ -36,7 +36,8 @@ class Agenda(Hook):
             self._whole = run.task, run.guess
             parts = parts_of(run.task)
             run.aim = " ".join(part.aim for part in parts)
-            if parts[1:] and run.constraint:
+            only_moves = all(run.guess.with_kinds_of(guess(part.aim)).kind == "move" for part in parts)
+            if parts[1:] and run.constraint and not only_moves:  # apart, a later one moves the same file again
                 self._parts = parts
                 self._take_up(0)
         if self._parts:

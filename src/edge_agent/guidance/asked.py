@@ -23,7 +23,7 @@ class NewMethod(NamedTuple):
 
 def lacking_values(run: RunState) -> list[str]:
     """Numbers and quotations of a task that sets values. In a bug report they are examples, and a user may overrule."""
-    if run.guess.kind != "set" or run.guess.may_be("fix") or run.was_declined or run.job.history:
+    if run.guess.kind != "set" or run.guess.may_be("fix", share=0.3) or run.was_declined or run.job.history:
         return []
     made = _made(run)
     removed = {word for change in run.changes for word in words_in("\n".join(removed_and_added(change)[0]))}

@@ -7,12 +7,13 @@ from ..events import Change
 from ..finding.ranking import names_in
 from ..finding.syntax import is_code, undefined_names
 from ..tools.reading import decode
-from .asked import lacking_file_name, lacking_files, lacking_names, lacking_values
-from .findings import FEW_PASSAGES, first_line_of
+from .asked import lacking_file_name, lacking_files, lacking_names, lacking_values, values_in
+from .findings import FEW_PASSAGES, first_line_of, removed_and_added
 from .hook import Ending, Hook
 from .left_behind import lines_left_behind
 from .own_tools import fitting_tools
 from .state import Act, RunState
+from .whole_folders import rest_of_the_folder
 
 _LIKELY = 0.7
 
@@ -34,6 +35,8 @@ class CheckChanges(Hook):
                 missing.append(f"The task mentions {', '.join(lacking)}, which no change holds. A part may be missing.")
             if run.guess.kind == "rename" and run.on.challenge and (lines := lines_left_behind(run)):
                 missing.append(f"The old value is still in {lines[0]}")
+            if run.on.challenge and (rest := rest_of_the_folder(run)):
+                missing.append(f"{rest[0]} matches the task as well as what was deleted, but it was kept.")
             if names := _undefined(run):
                 missing.append(f"The change uses {', '.join(names)}, which nothing defines.")
         ending.change_missing |= bool(missing)
@@ -41,7 +44,7 @@ class CheckChanges(Hook):
         ending.unconfirmed = not ending.change_missing and run.on.challenge and _is_a_guess(run, ending)
         if ending.unconfirmed:
             ending.warnings.append(
-                "This fix is a guess: the task does not say where the fault is, and no test shows that it is gone. "
+                "This change is a guess: the task does not say where it belongs, and no test shows that it works. "
                 "Read the change, or give a failing test with --check."
             )
 
@@ -75,14 +78,24 @@ def is_change_missing(run: RunState) -> bool:
 
 
 def _is_a_guess(run: RunState, ending: Ending) -> bool:
-    """A fix at a place that only the search chose, among many. Unless a test confirms it, it is seldom right."""
+    """Code changed at a place that only the search chose, among many. Unless a test confirms it, it is seldom right."""
     is_confirmed = run.failure is not None and ending.check in ("passed", "no_worse")
-    if is_confirmed or ending.check == "failed":
-        return False
-    if run.guess.kind != "fix" or run.findings.rivals <= FEW_PASSAGES or run.job.history:
+    if is_confirmed or ending.check == "failed" or run.findings.rivals <= FEW_PASSAGES or run.job.history:
         return False
     code = [change for change in run.changes if is_code(change.path)]
-    return bool(code) and not any(_is_pointed_at(run, change) for change in code)
+    if not code or any(_is_pointed_at(run, change) for change in code):
+        return False
+    return run.guess.kind == "fix" or (run.guess.kind in ("set", "add") and all(_is_free(run, c) for c in code))
+
+
+def _is_free(run: RunState, change: Change) -> bool:
+    """Whether it alters what a function does, with no value or name that the task spells out."""
+    text, (removed, added) = run.files.text(change.path), removed_and_added(change)
+    function = text.function_at(first := first_line_of(change)) if text else None
+    if not (text and function) or text.lines[function.signature] in added or first in text.comment_lines:
+        return False
+    changed = "\n".join([*removed, *added])
+    return not any(said in changed for said in (*values_in(run.task), *names_in(run.task)))
 
 
 def _is_pointed_at(run: RunState, change: Change) -> bool:

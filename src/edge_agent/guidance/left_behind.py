@@ -45,7 +45,8 @@ def unshown_lines_left_behind(run: RunState) -> list[Excerpt]:
         return []
     gone = "\n".join(line for change in run.changes for line in removed_and_added(change)[0])
     long = [number for number in _LONG_NUMBER.findall(gone) if replaced.intersection(number.split())]
-    named, found = _words_for_other_files(run), {}
+    named = _words_for_other_files(run)
+    found: dict[str, Excerpt] = {}
     for _, passage in run.finder.search(run.finder.query(f"{run.aim} {' '.join(replaced)}"))[:_MOST_PASSAGES]:
         text, is_named = passage.text, named.intersection(words_in(passage.text.path))
         for index in passage.lines if text.path not in (*found, *run.changed) and not text.is_rows else ():
@@ -59,6 +60,7 @@ def _replaced_numbers(run: RunState) -> set[str]:
     sides = [removed_and_added(change) for change in run.changes]
     removed, added = ({n for lines in sides for x in lines[side] for n in _NUMBER.findall(x)} for side in (0, 1))
     is_asked = not (added - removed).isdisjoint(_NUMBER.findall(run.task))
+    removed -= set(_NUMBER.findall(run.job.task.replace(run.task, "")))  # another part of the task sees to those
     return removed - added if is_asked and run.guess.kind in ("set", "rename") and not run.was_declined else set()
 
 

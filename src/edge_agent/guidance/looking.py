@@ -128,7 +128,7 @@ class Looking:
 
     def _show_neighbours(self) -> int:
         """Of a new file: those in the folder that the task speaks of, and how one starts. Returns the tokens taken."""
-        asked, folders = set(telling_words(self._run.aim)), defaultdict[str, list[str]](list)
+        asked, folders = set(telling_words(self._run.aim.lower())), defaultdict[str, list[str]](list)
         for path in self._findings.paths[:_MOST_PATHS]:
             folders[posixpath.dirname(path)].append(path)
         meant = [name for name in folders if (words := words_in(posixpath.basename(name))) and words[0] in asked]

@@ -114,10 +114,11 @@ def removed(excerpt: Excerpt, old: list[str], *, only_the_last: bool) -> Edit | 
 
 
 def without_second_keys(text: Text, edit: Edit) -> Edit:
-    """Settings that are added beside their namesakes are meant to replace them."""
+    """Settings and constants that are added beside their namesakes are meant to replace them."""
     change = _difference(text.lines, edit.applied_to(text.lines))
     added, at = [line for line in change.lines if line.strip(" \t},")], change.span.start
-    if change.span or not (added and text.path.lower().endswith(_WITH_UNIQUE_KEYS)):
+    are_constants = is_code(text.path) and all((key_of(line) or "").isupper() and not _indent(line) for line in added)
+    if change.span or not (added and (are_constants or text.path.lower().endswith(_WITH_UNIQUE_KEYS))):
         return edit
     indent = _indent(added[0])
     if not all(key_of(line) and _indent(line) == indent for line in added):
@@ -132,7 +133,7 @@ def without_second_keys(text: Text, edit: Edit) -> Edit:
         *takewhile(is_in_the_block, range(at, len(text.lines))),
     )
     known = {key_of(text.lines[index]): index for index in block if _indent(text.lines[index]) == indent}
-    if not all(key_of(line) in known for line in added):
+    if not all(key_of(line) in known and _stands_alone(text, known[key_of(line)]) for line in added):
         return edit
     lines = list(text.lines)
     for line in added:
@@ -157,6 +158,12 @@ def with_functions(excerpt: Excerpt, code: list[str]) -> Edit | None:
             edit = _after(text, near, lines, function.signature - function.lines.start)
         text = Text(text.path, edit.applied_to(text.lines))
     return _difference(excerpt.text.lines, text.lines) if text.lines is not excerpt.text.lines else None
+
+
+def _stands_alone(text: Text, index: int) -> bool:
+    """Whether its value ends on this line."""
+    below = next((line for line in text.lines[index + 1 : index + 3] if line.strip()), "")
+    return len(_indent(below)) <= len(_indent(text.lines[index]))
 
 
 def _only_describes(path: str, old: list[str], new: list[str]) -> bool:

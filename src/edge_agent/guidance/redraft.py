@@ -12,6 +12,7 @@ from ..events import Look
 from ..finding.excerpts import Excerpt
 from ..finding.passages import Text
 from ..finding.roles import is_about_comments
+from ..finding.syntax import is_code
 from ..protocols.base import ToolCall
 from ..protocols.parsing import strip_reasoning
 from ..protocols.text import TextProtocol
@@ -72,6 +73,8 @@ class Redraft(Hook):
         if not is_usable(self.run):
             return
         shown = [excerpt for excerpt in self.run.findings.passages if self.run.files.exists(excerpt.path)]
+        if is_about_comments(self.run.aim) and not self.run.replies and any(is_code(e.path) for e in shown[:1]):
+            shown = [excerpt for excerpt in shown if is_code(excerpt.path)]  # or the docstring lands in the docs
         elsewhere = not self.run.replies and (self.run.tries % 2 or self.run.has_repeated_a_try)
         if elsewhere and not self.run.has_repeated_a_try and (functions := _other_functions(shown, self.run.tried)):
             shown = functions
@@ -140,6 +143,9 @@ class Redraft(Hook):
             edit = placing.removed(excerpt, old[0], only_the_last=was_asked_where)
         elif excerpt and form != CREATE:
             edit = placing.replaced(excerpt, old[0], new) if old else placing.with_functions(excerpt, new)
+        if excerpt and form == ADD and not edit:
+            appended = placing.Edit(range(len(excerpt.text.lines), len(excerpt.text.lines)), new)
+            edit = in_place if (in_place := placing.without_second_keys(excerpt.text, appended)) != appended else None
         if excerpt and edit:
             edit = placing.without_second_keys(excerpt.text, edit)
             return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)})

@@ -6,22 +6,36 @@ from ..common.messages import new_call_id
 from ..finding.words import telling_words, words_in
 from ..protocols.base import ToolCall
 from .hook import Hook
+from .state import RunState
 
 _MOST_FILES = 30
 
 
 class WholeFolders(Hook):
     def spell_out(self, call: ToolCall) -> list[ToolCall] | None:
-        """Not if the task says more of one file than of the folder: it then means that file."""
         run, folder = self.run, posixpath.normpath(str(call.args.get("path")))
         if call.name != "delete_file" or not (
             run.changes_files(call) and run.constraint and run.guess.may_be("delete")
         ):
             return None
-        files = [path for path in run.findings.paths if path.startswith(f"{folder}/")]
-        asked = set(telling_words(run.aim))
-        said = asked.intersection(words_in(folder))
-        is_one_meant = any(asked.intersection(words_in(path)) - said for path in files)
-        if not said or is_one_meant or len(files) > _MOST_FILES:
+        files = _files_if_meant_whole(run, folder)
+        if not 0 < len(files) <= _MOST_FILES:
             return None
         return [ToolCall(call.name, {"path": path}, id=new_call_id()) for path in files]
+
+
+def rest_of_the_folder(run: RunState) -> list[str]:
+    """What is left beside the deleted files, where the task speaks only of their folder."""
+    deleted = [change.path for change in run.changes if change.deleted]
+    if not deleted or run.was_declined or run.job.history or not set(deleted).isdisjoint(run.findings.named):
+        return []
+    return list(filter(run.files.exists, _files_if_meant_whole(run, posixpath.dirname(deleted[0]))))
+
+
+def _files_if_meant_whole(run: RunState, folder: str) -> list[str]:
+    """None if the task says more of one file than of the folder: it then means that file."""
+    files = [path for path in run.findings.paths if path.startswith(f"{folder}/")]
+    asked = set(telling_words(run.aim))
+    said = asked.intersection(words_in(folder))
+    is_one_meant = any(asked.intersection(words_in(path)) - said for path in files)
+    return files if said and not is_one_meant else []

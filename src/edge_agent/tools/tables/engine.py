@@ -40,7 +40,8 @@ def run(scratch: str, real: str, sql: str, path: str) -> dict[str, Any]:
         sql = forgiving(sql, source.columns(), source.tables, path)
         used = [name for name, _ in columns if mentions(sql, name)]
         doubts = [doubt for name, doubt in source.doubts.items() if mentions(sql, name)]
-        result = {"columns": columns, "notes": source.notes + doubts}
+        notes = source.notes + doubts
+        result = {"columns": columns, "notes": notes}
         try:
             statements = database.extract_statements(sql)
             if len(statements) != 1 or statements[0].type != duckdb.StatementType.SELECT:
@@ -51,7 +52,7 @@ def run(scratch: str, real: str, sql: str, path: str) -> dict[str, Any]:
         rows, count = rows[:_SHOWN_ROWS], len(rows)
         nothing = not rows or (count == 1 and all(_is_nothing(cell, sql) for cell in rows[0]))
         values = _values(source, used, everything=True) if nothing else []
-        result["notes"] += _in_other_columns(source, sql) if nothing and source.cheap else []
+        notes += _in_other_columns(source, sql) if nothing and source.cheap else []
         return result | {"names": names, "rows": _texts(rows), "count": count, "nothing": nothing, "values": values}
 
 
