@@ -91,6 +91,8 @@ def choose(
         else:
             page.add(text, {*start_of(text, share * 4 // 5).indexes, *range(len(text.lines))[-3:]})
     pointed = set(page.excerpts)
+    if pointed:
+        page.add_what_is_spelled_out(passages)
     page.add_constants(passages)
     odds = {passage: math.exp(score - ranked[0][0]) for score, passage in ranked[:40]}
     total = sum(list(odds.values())[:8])
@@ -108,10 +110,8 @@ def choose(
             page.add_passage(passage, round(budget * min(max(1.5 * likelihood / total, _LEAST_SHARE), _MOST_SHARE)))
             if is_first and _fits(passage.text, _TINY_TOKENS + budget // 3 * query.only_source):
                 page.add(passage.text, range(len(passage.text.lines)))
-            if is_first and query.wants_change:
-                page.add_numbers(passages[:_SEARCHED_FOR_NUMBERS])
             if is_first:
-                page.add_sections(passages[:_SEARCHED_FOR_TITLES], round(budget * _LEAST_SHARE))
+                page.add_what_is_spelled_out(passages)
             if likelihood > total / 10:
                 page.add_constants(passages)
     return list(page.excerpts.values())
@@ -157,21 +157,19 @@ class _Page:
         for text, index in list(found.values())[:_MOST_CONSTANTS]:
             self.add(text, [index])
 
-    def add_numbers(self, passages: Sequence[Passage]) -> None:
-        """A line with a number of the request that nothing shown has. It may hold the value to replace."""
-        for passage in (passage for passage in passages if role_of(passage.text.path) in ("source", "settings")):
-            for index, words in passage.words_by_line.items():
-                has_one = any(word.isdigit() and word[1:] and word in self._lacking for word in words)
-                if has_one and index not in passage.text.comment_lines:
-                    self.add(passage.text, [*passage.text.headings(index), index])
-
-    def add_sections(self, passages: Sequence[Passage], budget: int) -> None:
-        """Of a shown file, a section whose whole title is in the request. A short one ranks low."""
-        for passage in passages:
+    def add_what_is_spelled_out(self, passages: Sequence[Passage]) -> None:
+        """What ranks low for being short: a section that the request names, and lines that may hold its old number."""
+        for passage in passages[:_SEARCHED_FOR_TITLES]:
             text, start = passage.text, passage.lines.start
             title = passage.words_by_line[start] if text in self.excerpts and text.opens_section(start) else []
             if title and self._lacking.keys() >= set(title):
-                self.add_passage(passage, budget)
+                self.add_passage(passage, self.room // 3)
+        for passage in passages[:_SEARCHED_FOR_NUMBERS] if self._query.wants_change else ():
+            text = passage.text
+            for index, words in passage.words_by_line.items() if role_of(text.path) in ("source", "settings") else ():
+                has_one = any(word.isdigit() and word[1:] and word in self._lacking for word in words)
+                if has_one and index not in text.comment_lines:
+                    self.add(text, [*text.headings(index), index])
 
     def news_in(self, passage: Passage) -> float:
         """From 0 to 1: how telling the query's words are that only this would bring."""
