@@ -113,6 +113,9 @@ JSON = '{\n  "bisque": {\n    "heat": 9,\n    "hours": 8\n  },\n  "glaze": {\n  
         ("a.ini", "[a]\nheat = 9\nhours = 8\n", "hours = 8", "heat = 5", "[a]\nheat = 5\nhours = 8\n"),
         ("a.ini", "[a]\nheat = 9\n[b]\nx = 1\n", "x = 1", "heat = 5", "[a]\nheat = 9\n[b]\nx = 1\nheat = 5\n"),
         ("a.yml", "a:\n  heat: 9\nb:\n  x: 1\n", "x: 1", "heat: 5", "a:\n  heat: 9\nb:\n  x: 1\n  heat: 5\n"),
+        ("a.cfg", "heat =\n  Topic :: A\n", "Topic :: A", "Topic :: 5", "heat =\n  Topic :: A\n  Topic :: 5\n"),
+        ("a.json", '[\n  "heat://a"\n]\n', '"heat://a"', '"heat://5"', '[\n  "heat://a",\n  "heat://5"\n]\n'),
+        ("a.yml", "heat: 9\n---\nx: 1\n", "x: 1", "heat: 5", "heat: 9\n---\nx: 1\nheat: 5\n"),
         ("a.service", "Wants=heat\n", "Wants=heat", "Wants=5", "Wants=heat\nWants=5\n"),
     ],
 )
@@ -144,3 +147,8 @@ def test_a_docstring_is_not_offered_a_place_in_the_docs(tmp_path):
 def test_an_appended_constant_replaces_its_namesake_of_one_line(tmp_path, before, new, after):
     play(tmp_path, {"a.py": before}, "Set the peak in a.py", block(ADD, "a.py", new), FINISHED)
     assert (tmp_path / "a.py").read_text() == after
+
+
+def test_removing_the_first_line_of_a_class_removes_nothing(tmp_path):
+    play(tmp_path, {"a.py": KILN}, "Remove the kiln line", block(REMOVE, "a.py", "class Kiln:"), FINISHED, FINISHED)
+    assert (tmp_path / "a.py").read_text() == KILN

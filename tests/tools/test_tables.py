@@ -336,3 +336,8 @@ def test_a_value_in_the_wrong_column_gets_the_query_that_finds_it(ask):
     mended = ask("select sum(qty) from data where \"group\" = 'north'").partition("Try: ")[2]
     assert value(ask(mended)) == "8"
     assert "Try" not in ask("select sum(qty) from data where region = 'North' and qty > 9")
+
+
+def test_a_unit_that_changes_late_in_a_log_leaves_the_values_as_text(root, ask):
+    put(root, {"a.log": "wait=30ms\n" * 300 + "wait=2s\n"})
+    assert value(ask("select wait from data where line_number = 301", "a.log")) == "2s"

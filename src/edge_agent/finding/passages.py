@@ -169,10 +169,5 @@ class Passage:
         return {m[1]: index for index, m in matches if m and (not inside or re.search(r"(self|this)\.", m[0]))}
 
 
-def key_of(line: str) -> str | None:
-    """The name that the line gives a value."""
-    return match[1] if (match := _KEY.match(line[:200])) else None
-
-
 def _depth(line: str) -> int:
     return len(line) - len(line.lstrip())

@@ -96,10 +96,10 @@ class Agenda(Hook):
         self._at, self._is_over = next(at for at in range(first, len(self._parts)) if at not in self._made), False
         part = self._parts[self._at]
         self.run.take_up(part.text, self._whole[1].with_kinds_of(guess(part.aim)), part.aim)
-        if self._at and not (values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)):
-            self.run.background = self._parts[self._at - 1].aim  # naming nothing, it may mean the same thing
-        elif self._at and self._at - 1 not in self._made:
-            self.run.background = self._parts[self._at - 1].aim  # that may have been only the reason for this one
+        # A part that names nothing may mean the same thing. One that changed nothing may be the reason for the next.
+        names_something = values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)
+        if self._at and not (names_something and self._at - 1 in self._made):
+            self.run.background = self._parts[self._at - 1].aim
 
     def _is_held_by(self, at: int, act: Act) -> bool:
         """Whether a change for another part has this one's values, and a word that only this one says."""

@@ -117,7 +117,7 @@ class Challenge(Hook):
         elif groundless or len(unseen) > len(ending.answer) // _SHORT_CHARS or any(v in opening for v in unseen):
             ending.unsupported, ending.sources = True, []
             ending.answer = f"Nothing that was read supports this answer. The model said: {ending.answer}"
-        elif self._has_only_failed_queries and not ending.answer.startswith((FOUND_NOTHING, GIVING_UP)):
+        elif self._rests_on_failed_queries(ending.answer):
             ending.unsupported, ending.sources = True, []
             ending.answer = f"No query worked, so this answer is a guess. The model said: {ending.answer}"
         elif self._was_made_to_deny(ending.answer) and not self._names_an_absent_word(ending.answer):
@@ -126,6 +126,16 @@ class Challenge(Hook):
         elif self._is_loose(ending.answer):
             ending.unsupported = True
             ending.answer = f"Much of this answer is in nothing that was read. The model said: {ending.answer}"
+
+    def _rests_on_failed_queries(self, answer: str) -> bool:
+        """The model then answers from the few rows that came with the columns, unless a passage has the answer."""
+        run = self.run
+        steps = [act for act in run.acts if act.call.name != "find" or act is not run.acts[0]]
+        if not (steps and run.findings.tables and all(a.call.name == "query" and a.result.failed for a in steps)):
+            return False
+        shown = "\n".join(excerpt.content for excerpt in run.findings.passages)
+        is_a_denial = answer.startswith((FOUND_NOTHING, GIVING_UP))
+        return not is_a_denial and (not shown or bool(unseen_values(answer, f"{run.task}\n{shown}")))
 
     def _was_made_to_deny(self, answer: str) -> bool:
         is_large = self.run.findings.rivals > FEW_PASSAGES
@@ -162,12 +172,6 @@ class Challenge(Hook):
         run = self.run
         has_a_tool = any(spec.built_in for spec in run.specs) or fitting_tools(run)
         return bool(has_a_tool) and not any(map(run.is_own_success, run.acts))
-
-    @property
-    def _has_only_failed_queries(self) -> bool:
-        """The model then answers from the few rows that came with the columns."""
-        steps = [act for act in self.run.acts if act.call.name != "find" or act is not self.run.acts[0]]
-        return bool(steps) and all(act.call.name == "query" and act.result.failed for act in steps)
 
     @property
     def _is_an_answer(self) -> bool:

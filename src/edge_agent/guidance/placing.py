@@ -8,10 +8,9 @@ from difflib import SequenceMatcher
 from itertools import takewhile
 
 from ..finding.excerpts import Excerpt
-from ..finding.passages import Text, key_of
+from ..finding.passages import Text
 from ..finding.syntax import Definition, error_count, is_code, without_comments
 
-_WITH_UNIQUE_KEYS = (".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".properties")
 _WRAPPERS = (("", ""), ("class A {\n", "\n}"))  # in some languages a method parses only inside a class
 
 
@@ -54,12 +53,12 @@ def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
     matched = places[0]
     span = range(matched[0], matched[-1] + 1)
     if _only_describes(text.path, old, new):
-        return Edit(range(span.start, span.start), next(_indented(new, _indent(text.lines[span.start]))))
+        return Edit(range(span.start, span.start), next(_indented(new, margin_of(text.lines[span.start]))))
     hidden = {index for index in span if index not in matched and text.lines[index].strip()}
     if hidden - text.comment_lines:
         return None
-    deliberate = new and _indent(old[0]) == _indent(text.lines[span.start]) and _indent(new[0])
-    ways = [new] * bool(deliberate or not new) + list(_indented(new, _indent(text.lines[span.start])))
+    deliberate = new and margin_of(old[0]) == margin_of(text.lines[span.start]) and margin_of(new[0])
+    ways = [new] * bool(deliberate or not new) + list(_indented(new, margin_of(text.lines[span.start])))
     ways[:0] = _moved_like(old, [text.lines[index] for index in matched], new)
     edits = [Edit(_widened(text, span, lines), lines) for lines in ways] + [Edit(span, lines) for lines in ways]
     if hidden:
@@ -84,7 +83,7 @@ def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
         anchor, new = anchor + 1, new[1:]  # it copies its way to the place that it means
     if edit := with_functions(Excerpt(text, excerpt.indexes, [anchor]), new):
         return edit
-    indent, at = _indent(text.lines[anchor]), anchor + 1
+    indent, at = margin_of(text.lines[anchor]), anchor + 1
     below = next((line for line in text.lines[at : at + 3] if line.strip()), "")
     if text.is_prose and text.opens_section(anchor):
         at += not text.lines[anchor].startswith("#")  # its underline
@@ -92,54 +91,27 @@ def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
     elif text.is_prose or text.is_rows:
         is_cut_short = at not in excerpt.indexes  # it was shown only the start of the list
         while at < len(text.lines) and text.lines[at].strip():
-            if not (is_cut_short or len(_indent(text.lines[at])) > len(indent)):
+            if not (is_cut_short or len(margin_of(text.lines[at])) > len(indent)):
                 break
             at += 1
-    elif len(_indent(below)) > len(indent):
-        indent = _indent(below)
+    elif len(margin_of(below)) > len(indent):
+        indent = margin_of(below)
     return _soundest(text, [Edit(range(at, at), lines) for lines in _indented(new, indent)])
 
 
 def removed(excerpt: Excerpt, old: list[str], *, only_the_last: bool) -> Edit | None:
-    """With `only_the_last`, the other lines merely tell the place. A definition's first line stands for all of it."""
+    """With `only_the_last`, the other lines merely tell the place. A function's first line stands for all of it."""
     places = places_of(excerpt, old)
     if len(places) != 1:
         return None
     span = range(places[0][-1 if only_the_last else 0], places[0][-1] + 1)
-    if whole := next((d for d in excerpt.text.outline.definitions if d.signature == span.start), None):
+    if whole := next(
+        (d for d in excerpt.text.outline.definitions if d.is_function and d.signature == span.start), None
+    ):
         above = takewhile(lambda line: not line.strip(), reversed(excerpt.text.lines[: whole.lines.start]))
         return Edit(range(whole.lines.start - len(list(above)), whole.lines.stop), [])
     is_all_shown = all(index in places[0] or not excerpt.text.lines[index].strip() for index in span)
     return _soundest(excerpt.text, [Edit(span, [])]) if is_all_shown else None
-
-
-def without_second_keys(text: Text, edit: Edit) -> Edit:
-    """Settings and constants that are added beside their namesakes are meant to replace them."""
-    change = _difference(text.lines, edit.applied_to(text.lines))
-    added, at = [line for line in change.lines if line.strip(" \t},")], change.span.start
-    are_constants = is_code(text.path) and all((key_of(line) or "").isupper() and not _indent(line) for line in added)
-    if change.span or not (added and (are_constants or text.path.lower().endswith(_WITH_UNIQUE_KEYS))):
-        return edit
-    indent = _indent(added[0])
-    if not all(key_of(line) and _indent(line) == indent for line in added):
-        return edit
-
-    def is_in_the_block(index: int) -> bool:
-        line = text.lines[index]
-        return not line.strip() or (line.startswith(indent) and not text.opens_section(index))
-
-    block = (
-        *takewhile(is_in_the_block, range(at - 1, -1, -1)),
-        *takewhile(is_in_the_block, range(at, len(text.lines))),
-    )
-    known = {key_of(text.lines[index]): index for index in block if _indent(text.lines[index]) == indent}
-    if not all(key_of(line) in known and _stands_alone(text, known[key_of(line)]) for line in added):
-        return edit
-    lines = list(text.lines)
-    for line in added:
-        index = known[key_of(line)]
-        lines[index] = line.removesuffix(",") + "," * lines[index].endswith(",")
-    return _difference(text.lines, lines) if lines != text.lines else edit
 
 
 def with_functions(excerpt: Excerpt, code: list[str]) -> Edit | None:
@@ -152,18 +124,14 @@ def with_functions(excerpt: Excerpt, code: list[str]) -> Edit | None:
             seen = [d for d in namesakes if d.signature in excerpt.indexes]
             old = max(seen or namesakes, key=lambda d: (any(index in d.lines for index in excerpt.focus), len(d.lines)))
             span = range(old.signature, old.lines.stop)
-            body = next(_indented(lines[function.signature - function.lines.start :], _indent(text.lines[span.start])))
+            body = next(
+                _indented(lines[function.signature - function.lines.start :], margin_of(text.lines[span.start]))
+            )
             edit = Edit(span, _with_comments(text, span, body))
         else:
             edit = _after(text, near, lines, function.signature - function.lines.start)
         text = Text(text.path, edit.applied_to(text.lines))
-    return _difference(excerpt.text.lines, text.lines) if text.lines is not excerpt.text.lines else None
-
-
-def _stands_alone(text: Text, index: int) -> bool:
-    """Whether its value ends on this line."""
-    below = next((line for line in text.lines[index + 1 : index + 3] if line.strip()), "")
-    return len(_indent(below)) <= len(_indent(text.lines[index]))
+    return difference(excerpt.text.lines, text.lines) if text.lines is not excerpt.text.lines else None
 
 
 def _only_describes(path: str, old: list[str], new: list[str]) -> bool:
@@ -181,7 +149,7 @@ def _after(text: Text, near: Definition | None, lines: list[str], signature: int
         near = near.parent
     near = near or next((d for d in reversed(text.outline.definitions) if not d.parent), None)
     stop = near.lines.stop if near else len(text.lines)
-    indent = _indent(text.lines[near.signature]) if near else ""
+    indent = margin_of(text.lines[near.signature]) if near else ""
     gap = [""] * (2 if text.path.endswith(".py") and not indent else 1)
     edits = [Edit(range(stop, stop), gap + next(_indented(lines, indent)))]
     while near and (near := near.parent):  # a plain function cannot stand among methods
@@ -208,13 +176,13 @@ def _indented(lines: list[str], indent: str) -> Iterator[list[str]]:
     if not lines:
         return
     first, rest = lines[0].lstrip(), "\n".join(lines[1:])
-    margin = min((_indent(line) for line in lines if line.strip()), key=len)
+    margin = min((margin_of(line) for line in lines if line.strip()), key=len)
     shifted = [indent + line.removeprefix(margin) if line.strip() else "" for line in lines]
-    least = min((len(_indent(line)) for line in lines[1:] if line.strip()), default=0)
-    if indent and not _indent(lines[0]) and least >= len(indent) + first.endswith(":"):
+    least = min((len(margin_of(line)) for line in lines[1:] if line.strip()), default=0)
+    if indent and not margin_of(lines[0]) and least >= len(indent) + first.endswith(":"):
         yield [indent + first, *lines[1:]]
-    if len(_indent(lines[0])) > len(margin):  # it starts inside a block, and leaves it
-        extra = len(_indent(lines[0])) - len(margin)
+    if len(margin_of(lines[0])) > len(margin):  # it starts inside a block, and leaves it
+        extra = len(margin_of(lines[0])) - len(margin)
         yield [indent[: max(len(indent) - extra, 0)] + line.removeprefix(margin) for line in lines]
     yield shifted
     if rest:
@@ -223,8 +191,8 @@ def _indented(lines: list[str], indent: str) -> Iterator[list[str]]:
 
 def _moved_like(old: list[str], real: list[str], new: list[str]) -> list[list[str]]:
     """Several old lines show how the model's margins map to the file's."""
-    pairs = [(_indent(written), _indent(line)) for written, line in zip(filter(str.strip, old), real, strict=True)]
-    if len(pairs) < 2 or not new or _indent(new[0]) != pairs[0][0] or not pairs[-1][1].endswith(pairs[-1][0]):
+    pairs = [(margin_of(written), margin_of(line)) for written, line in zip(filter(str.strip, old), real, strict=True)]
+    if len(pairs) < 2 or not new or margin_of(new[0]) != pairs[0][0] or not pairs[-1][1].endswith(pairs[-1][0]):
         return []
     shift = pairs[-1][1].removesuffix(pairs[-1][0])
     return [[pairs[0][1] + new[0].lstrip(), *(shift + line if line.strip() else "" for line in new[1:])]]
@@ -264,7 +232,7 @@ def _with_comments(text: Text, span: range, new: list[str]) -> list[str]:
     return merged
 
 
-def _difference(old: list[str], new: list[str]) -> Edit:
+def difference(old: list[str], new: list[str]) -> Edit:
     most = min(len(old), len(new))
     start = next((i for i in range(most) if old[i] != new[i]), most)
     same = next((i for i in range(most - start) if old[-1 - i] != new[-1 - i]), most - start)
@@ -291,5 +259,5 @@ def _is_sound(text: Text, edit: Edit) -> bool:
     return not after or after <= error_count(text.path, "\n".join(text.lines))
 
 
-def _indent(line: str) -> str:
+def margin_of(line: str) -> str:
     return line[: len(line) - len(line.lstrip())]

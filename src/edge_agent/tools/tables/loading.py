@@ -58,7 +58,8 @@ def load(source: Source) -> None:
         if source.small:
             _type_json_strings(source)
     else:
-        source.view("data", logs.select(_clean_log(source) if source.cheap else source.file, lines))
+        readable = _clean_log(source) if source.cheap else source.file
+        source.view("data", logs.select(readable, lines, text if source.small else ""))
 
 
 def _clean_log(source: Source) -> str:

@@ -25,7 +25,8 @@ _SHARE = 0.2  # of the lines; those of a traceback have no fields
 _MAX_PAIRS = 12
 
 
-def select(file: str, sample: list[str]) -> str:
+def select(file: str, sample: list[str], whole: str) -> str:
+    """`whole` is the text of a small log. Only that shows whether a unit holds to the end."""
     sample = [line[:2000] for line in sample]
     fields = {"line_number": "line_number", "line": "line"}
     pairs = [pair for line in sample for pair in re.findall(_PAIR.format(r"[A-Za-z_]\w*"), line)]
@@ -35,7 +36,8 @@ def select(file: str, sample: list[str]) -> str:
     for key, count in Counter(key for key, _ in pairs).most_common(_MAX_PAIRS):
         if count >= _SHARE * len(sample):
             value = f"trim({_captured(_PAIR.format(key), 2)}, '\"')"
-            if (unit := shared_unit(text for name, text in pairs if name == key)) is not None:
+            unit = shared_unit(text for name, text in pairs if name == key)
+            if unit == "" or (unit and unit == shared_unit(text for _, text in re.findall(_PAIR.format(key), whole))):
                 value = f"TRY_CAST(regexp_replace({value}, {literal(f'{unit}$')}, '') AS DOUBLE)"
             fields.setdefault(key.lower(), value)
     options = "auto_detect = false, header = false, delim = chr(31), quote = '', escape = '', strict_mode = false"

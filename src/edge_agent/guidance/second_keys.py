@@ -1,0 +1,55 @@
+"""A setting that a model adds beside its namesake is meant to replace it."""
+
+import posixpath
+import re
+from itertools import takewhile
+
+from ..finding.passages import Text
+from .placing import Edit, difference, margin_of
+
+# Where a key may stand only once in its block. An indented line of an .ini file continues a value.
+_KEYS = {
+    (".json",): r'\s*("[^"]+")\s*:',
+    (".yaml", ".yml"): r"\s*([\w.-]+):\s",
+    (".toml", ".ini", ".cfg", ".properties"): r"([\w.-]+) *=",
+    (".py",): r"([A-Z][A-Z\d_]+) = ",
+    (".js", ".mjs", ".cjs", ".ts"): r"(?:export )?const ([A-Z][A-Z\d_]+) = ",
+}
+
+
+def without_second_keys(text: Text, edit: Edit) -> Edit:
+    """The edit itself, unless all that it adds are settings that their block has."""
+    ending = posixpath.splitext(text.path)[1].lower()
+    if not (pattern := next((pattern for endings, pattern in _KEYS.items() if ending in endings), None)):
+        return edit
+
+    def key_of(line: str) -> tuple[str, str] | None:
+        return (margin_of(line), match[1]) if (match := re.match(pattern, line[:200])) else None
+
+    change = difference(text.lines, edit.applied_to(text.lines))
+    added = [line for line in change.lines if line.strip(" \t},")]
+    if change.span or not (added and all(map(key_of, added))):
+        return edit
+    block = _block_around(text, change.span.start, margin_of(added[0]))
+    known = {key_of(text.lines[index]): index for index in block if _stands_alone(text, index)}
+    if not all(key_of(line) in known for line in added):
+        return edit
+    lines = list(text.lines)
+    for line in added:
+        index = known[key_of(line)]
+        lines[index] = line.removesuffix(",") + "," * lines[index].endswith(",")
+    return difference(text.lines, lines) if lines != text.lines else edit
+
+
+def _block_around(text: Text, at: int, margin: str) -> list[int]:
+    def is_inside(index: int) -> bool:
+        line = text.lines[index]
+        return not line.strip() or (line.startswith(margin) and line != "---" and not text.opens_section(index))
+
+    return [*takewhile(is_inside, range(at - 1, -1, -1)), *takewhile(is_inside, range(at, len(text.lines)))]
+
+
+def _stands_alone(text: Text, index: int) -> bool:
+    """Whether its value ends on this line."""
+    below = next((line for line in text.lines[index + 1 : index + 3] if line.strip()), "")
+    return len(margin_of(below)) <= len(margin_of(text.lines[index]))
