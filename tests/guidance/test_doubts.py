@@ -40,6 +40,13 @@ def test_only_a_check_that_failed_before_confirms_a_fix(tmp_path, wanted, is_con
     assert ending.check == "passed" and ending.done == is_confirmed
 
 
+def test_a_test_that_fails_as_it_did_before_confirms_no_fix(tmp_path):
+    files = PROJECT | {"test_other.py": "def test_postage():\n    assert False\n"}
+    check = f"{sys.executable} -m pytest -q -p no:cacheprovider test_other.py"
+    ending = play(tmp_path, files, SYMPTOM, MEND, FINISHED, check=check)[0][-1]
+    assert ending.check == "no_worse" and ending.changed and ending.unconfirmed
+
+
 def test_a_fix_in_a_small_project_is_no_guess(tmp_path):
     assert play(tmp_path, {"kiln/heat.py": PROJECT["kiln/heat.py"]}, SYMPTOM, MEND, FINISHED)[0][-1].done
 

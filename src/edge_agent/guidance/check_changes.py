@@ -79,7 +79,7 @@ def is_change_missing(run: RunState) -> bool:
 
 def _is_a_guess(run: RunState, ending: Ending) -> bool:
     """Code changed at a place that only the search chose, among many. Unless a test confirms it, it is seldom right."""
-    is_confirmed = run.failure is not None and ending.check in ("passed", "no_worse")
+    is_confirmed = run.did_latest_change_mend and ending.check in ("passed", "no_worse")
     if is_confirmed or ending.check == "failed" or run.findings.rivals <= FEW_PASSAGES or run.job.history:
         return False
     code = [change for change in run.changes if is_code(change.path)]

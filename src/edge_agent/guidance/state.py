@@ -59,6 +59,7 @@ class RunState:
     tried: list[tuple[str, int]] = field(default_factory=list)  # the lines at which those began
     has_repeated_a_try: bool = False
     did_latest_change_fail: bool = False
+    did_latest_change_mend: bool = False  # a test that failed before
     findings: Findings = field(default_factory=Findings)  # what the model has been shown
     failure: Failure | None = None  # of the check, before any change
     failure_seconds: float = 0  # that it took

@@ -175,6 +175,7 @@ class UserCheck(Hook):
         self._latest = self._results[state]
         self._verdict = "passed" if not self._latest else "no_worse" if self._is_no_worse(self._latest) else "failed"
         run.did_latest_change_fail = self._verdict == "failed"
+        run.did_latest_change_mend = self._mends or bool(run.failure and not self._latest)
         yield self._event(n, self._verdict, self._latest, started)
         return True
 
