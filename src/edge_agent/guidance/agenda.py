@@ -13,7 +13,7 @@ from ..finding.words import telling_words, words_in
 from .asked import values_in
 from .check_changes import what_is_left
 from .findings import removed_and_added
-from .guess import guess
+from .guess import Guess, guess
 from .hook import Ending, Hook, Opening
 from .parts import Part, parts_of
 from .state import Act, RunState
@@ -36,8 +36,8 @@ class Agenda(Hook):
             self._whole = run.task, run.guess
             parts = parts_of(run.task)
             run.aim = " ".join(part.aim for part in parts)
-            only_moves = all(run.guess.with_kinds_of(guess(part.aim)).kind == "move" for part in parts)
-            if parts[1:] and run.constraint and not only_moves:  # apart, a later one moves the same file again
+            # Of moves that are taken apart, a later one moves the same file again.
+            if parts[1:] and run.constraint and any(self._guess_of(part).kind != "move" for part in parts):
                 self._parts = parts
                 self._take_up(0)
         if self._parts:
@@ -92,10 +92,13 @@ class Agenda(Hook):
     def _is_last(self) -> bool:
         return self._made.issuperset(range(self._at + 1, len(self._parts)))
 
+    def _guess_of(self, part: Part) -> Guess:
+        return self._whole[1].with_kinds_of(guess(part.aim))
+
     def _take_up(self, first: int) -> None:
         self._at, self._is_over = next(at for at in range(first, len(self._parts)) if at not in self._made), False
         part = self._parts[self._at]
-        self.run.take_up(part.text, self._whole[1].with_kinds_of(guess(part.aim)), part.aim)
+        self.run.take_up(part.text, self._guess_of(part), part.aim)
         # A part that names nothing may mean the same thing. One that changed nothing may be the reason for the next.
         names_something = values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)
         if self._at and not (names_something and self._at - 1 in self._made):

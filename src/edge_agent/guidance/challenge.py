@@ -134,8 +134,7 @@ class Challenge(Hook):
         if not (steps and run.findings.tables and all(a.call.name == "query" and a.result.failed for a in steps)):
             return False
         shown = "\n".join(excerpt.content for excerpt in run.findings.passages)
-        is_a_denial = answer.startswith((FOUND_NOTHING, GIVING_UP))
-        return not is_a_denial and (not shown or bool(unseen_values(answer, f"{run.task}\n{shown}")))
+        return not _is_a_denial(answer) and (not shown or bool(unseen_values(answer, f"{run.task}\n{shown}")))
 
     def _was_made_to_deny(self, answer: str) -> bool:
         is_large = self.run.findings.rivals > FEW_PASSAGES
@@ -147,8 +146,7 @@ class Challenge(Hook):
         has_more = run.job.material or run.job.context or run.job.history or run.own_tools or findings.tables
         if has_more or not (self._is_an_answer and findings.rivals > FEW_PASSAGES and is_english(run.task)):
             return False
-        is_a_denial = answer.lstrip().startswith((FOUND_NOTHING, GIVING_UP))
-        return run.guess.kind != "tour" and not is_a_denial and is_mostly_unseen(answer, self._evidence)
+        return run.guess.kind != "tour" and not _is_a_denial(answer) and is_mostly_unseen(answer, self._evidence)
 
     def _rests_on_an_absent_word(self, answer: str) -> bool:
         """Asked about a thing that is not there, a model describes the nearest one under that name."""
@@ -183,6 +181,10 @@ class Challenge(Hook):
         given = [run.task, run.policy.text, run.job.context or "", run.job.material, *map("\n".join, run.job.history)]
         seen = [*(look.text for look in run.findings.looks()), *(act.result.text for act in run.acts)]
         return "\n".join([*given, *seen, *run.findings.paths[:5000]])
+
+
+def _is_a_denial(answer: str) -> bool:
+    return answer.lstrip().startswith((FOUND_NOTHING, GIVING_UP))
 
 
 def _told(change: Change) -> str:

@@ -23,10 +23,12 @@ def places_left_behind(run: RunState) -> list[tuple[str, int]]:
 
     A plain number may be there by chance, so its line or its path must also share a word with the task.
     """
-    replaced, named = _replaced_numbers(run), _words_for_other_files(run)
+    if not (replaced := _replaced_numbers(run)):
+        return []
+    named = _words_for_other_files(run)
     asked = set(telling_words(run.task)) - set(words_in(" ".join(run.changed)))
     left = []
-    for excerpt in run.findings.passages if replaced else ():
+    for excerpt in run.findings.passages:
         text = excerpt.text
         for index in excerpt.indexes if role_of(text.path) != "history" else ():
             old = replaced.intersection(_NUMBER.findall(text.lines[index]))

@@ -21,7 +21,7 @@ from .asked import new_method
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
 from .likely_lines import likely_lines, lines_pointed_at, lines_to_add_after
-from .second_keys import without_second_keys
+from .second_keys import over_namesakes
 from .state import RunState
 
 EDIT, REWRITE, ADD, CREATE = "The line to change is in", "Corrected function in", "Add to", "Create"
@@ -144,11 +144,10 @@ class Redraft(Hook):
             edit = placing.removed(excerpt, old[0], only_the_last=was_asked_where)
         elif excerpt and form != CREATE:
             edit = placing.replaced(excerpt, old[0], new) if old else placing.with_functions(excerpt, new)
-        if excerpt and form == ADD and not edit:
-            appended = placing.Edit(range(len(excerpt.text.lines), len(excerpt.text.lines)), new)
-            edit = in_place if (in_place := without_second_keys(excerpt.text, appended)) != appended else None
+        if excerpt and (edit or form == ADD):
+            end = len(excerpt.text.lines)
+            edit = over_namesakes(excerpt.text, edit or placing.Edit(range(end, end), new)) or edit
         if excerpt and edit:
-            edit = without_second_keys(excerpt.text, edit)
             return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)})
         if old:
             new = [*old[0], *new] if form == INSERT else new

@@ -17,11 +17,11 @@ _KEYS = {
 }
 
 
-def without_second_keys(text: Text, edit: Edit) -> Edit:
-    """The edit itself, unless all that it adds are settings that their block has."""
+def over_namesakes(text: Text, edit: Edit) -> Edit | None:
+    """The edit to make instead, if all that this one adds are settings that their block has."""
     ending = posixpath.splitext(text.path)[1].lower()
     if not (pattern := next((pattern for endings, pattern in _KEYS.items() if ending in endings), None)):
-        return edit
+        return None
 
     def key_of(line: str) -> tuple[str, str] | None:
         return (margin_of(line), match[1]) if (match := re.match(pattern, line[:200])) else None
@@ -29,16 +29,16 @@ def without_second_keys(text: Text, edit: Edit) -> Edit:
     change = difference(text.lines, edit.applied_to(text.lines))
     added = [line for line in change.lines if line.strip(" \t},")]
     if change.span or not (added and all(map(key_of, added))):
-        return edit
+        return None
     block = _block_around(text, change.span.start, margin_of(added[0]))
     known = {key_of(text.lines[index]): index for index in block if _stands_alone(text, index)}
     if not all(key_of(line) in known for line in added):
-        return edit
+        return None
     lines = list(text.lines)
     for line in added:
         index = known[key_of(line)]
         lines[index] = line.removesuffix(",") + "," * lines[index].endswith(",")
-    return difference(text.lines, lines) if lines != text.lines else edit
+    return difference(text.lines, lines) if lines != text.lines else None
 
 
 def _block_around(text: Text, at: int, margin: str) -> list[int]:
