@@ -34,7 +34,7 @@ def test_a_question_over_rows_in_another_language_gets_its_table_from_the_search
     search = action("find", text="total litres of glaze")
     files = SHOP | {f"notes/n{n}.md": "Wir haben Tee.\n" for n in range(20)}
     events, _ = play(tmp_path, files, "Wie viele Flaschen haben wir insgesamt gekauft?", search, final("I could not."))
-    assert not described(events) and "data/b.csv:\nTable data (60 rows)" in of_type(events, "observation")[0].text
+    assert not described(events) and "data/b.csv:\nTable b (60 rows)" in of_type(events, "observation")[0].text
 
 
 def test_a_question_is_shown_more_where_no_passage_stands_out_and_a_change_is_not(tmp_path):

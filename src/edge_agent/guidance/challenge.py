@@ -60,7 +60,7 @@ class Challenge(Hook):
         if not self._may_search(replies=1):
             return None
         unseen = self._unseen_in(answer)
-        if not (self._is_loose(answer) or (unseen and not misspelt(unseen[0], self._evidence))):
+        if not (self._is_loose(answer) or (unseen and not misspelt(unseen[0], self.run.evidence))):
             return None
         self._searched_reply, run.findings.fell_short = run.replies, True
         self._guessed = [value for value in unseen if value[0].isdigit()]
@@ -77,7 +77,7 @@ class Challenge(Hook):
         elif run.findings.needs_search and not run.acts:
             doubt = "You have not looked yet. Use find, with the task in English."
         elif unseen := self._unseen_in(answer):
-            if meant := misspelt(unseen[0], self._evidence):
+            if meant := misspelt(unseen[0], self.run.evidence):
                 doubt = f"That name is not in what you were shown, but {meant} is. Answer again."
             elif self._could_look_it_up:
                 doubt = "That is not in what you were shown. Look it up with a tool."  # told the value, it repeats it
@@ -134,7 +134,8 @@ class Challenge(Hook):
         if not (steps and run.findings.tables and all(a.call.name == "query" and a.result.failed for a in steps)):
             return False
         shown = "\n".join(excerpt.content for excerpt in run.findings.passages)
-        return not _is_a_denial(answer) and (not shown or bool(unseen_values(answer, f"{run.task}\n{shown}")))
+        is_for_a_query = not shown or run.findings.tables_lead
+        return is_for_a_query or bool(unseen_values(answer, f"{run.task}\n{shown}"))
 
     def _was_made_to_deny(self, answer: str) -> bool:
         is_large = self.run.findings.rivals > FEW_PASSAGES
@@ -146,7 +147,7 @@ class Challenge(Hook):
         has_more = run.job.material or run.job.context or run.job.history or run.own_tools or findings.tables
         if has_more or not (self._is_an_answer and findings.rivals > FEW_PASSAGES and is_english(run.task)):
             return False
-        return run.guess.kind != "tour" and not _is_a_denial(answer) and is_mostly_unseen(answer, self._evidence)
+        return run.guess.kind != "tour" and not _is_a_denial(answer) and is_mostly_unseen(answer, self.run.evidence)
 
     def _rests_on_an_absent_word(self, answer: str) -> bool:
         """Asked about a thing that is not there, a model describes the nearest one under that name."""
@@ -160,7 +161,7 @@ class Challenge(Hook):
         return self._unsupported_in(answer) if self._is_an_answer and len(answer) < _SHORT_CHARS else []
 
     def _unsupported_in(self, answer: str) -> list[str]:
-        evidence = self._evidence
+        evidence = self.run.evidence
         again = [n for n in unseen_values(answer, "") if n in self._guessed and not stands_with(n, answer, evidence)]
         return list(dict.fromkeys([*unseen_values(answer, evidence), *again]))
 
@@ -174,13 +175,6 @@ class Challenge(Hook):
     @property
     def _is_an_answer(self) -> bool:
         return not self.run.changed and not (self.run.guess.wants_change and self.run.guess.is_sure)
-
-    @property
-    def _evidence(self) -> str:
-        run = self.run
-        given = [run.task, run.policy.text, run.job.context or "", run.job.material, *map("\n".join, run.job.history)]
-        seen = [*(look.text for look in run.findings.looks()), *(act.result.text for act in run.acts)]
-        return "\n".join([*given, *seen, *run.findings.paths[:5000]])
 
 
 def _is_a_denial(answer: str) -> bool:

@@ -1,5 +1,6 @@
 """A worked example of the kind of task at hand, shown as real chat turns. Rules in prose do next to nothing."""
 
+import re
 from typing import Any, NamedTuple
 
 from ..common.messages import Message
@@ -11,9 +12,11 @@ from .asked import lacking_files
 from .findings import shown_as
 from .hook import Hook, Opening
 from .own_tools import is_for_own_tools
+from .plain_sql import QUERY, sql_block, takes_plain_sql
 from .redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block, function_starts, is_usable
 
 FINISHED = "Finished."
+_ONLY_SQL = "Answer each task with one SQL query. After its Observation, reply with 'Final Answer:'."
 
 
 class _Step(NamedTuple):
@@ -39,13 +42,18 @@ def _call(tool: str, result: str, **args: str) -> _Step:
     return _Step(tool, args, result)
 
 
+def _query(path: str, sql: str, result: str) -> tuple[_Step]:
+    args = {"path": path, "sql": sql.replace(f"FROM {path.partition('.')[0]}", "FROM data")}
+    return (_Step(QUERY, args, result, sql_block(sql)),)
+
+
 _SETTINGS = shown_as("oven.cfg", "[bread]\nheat = 220\nminutes = 35\n[cake]\nheat = 180")
 _AREA = "def area(w, h):\n    return w + h"
 _EDGE = "def edge(w, h):\n    return 2 * (w + h)"
 _FILES = "4 files:\noven.cfg\ncakes/plum.md\nloaves/rye.md\nloaves/wheat.md"
 _SALES = (
-    "sales.csv:\nTable data (90 rows): time TIMESTAMP, loaf TEXT, sold INT, price REAL\n"
-    "2020-05-01 08:15:00 | rye | 12 | 2.5"
+    "sales.csv:\nTable sales (90 rows): time TIMESTAMP, loaf TEXT, buyer TEXT, sold INT, price REAL\n"
+    "2020-05-01 08:15:00 | rye | Ann Roe | 12 | 2.5\nloaf: 'rye', 'wheat', 'spelt'\nbuyer: NULL in some rows"
 )
 _SHOPPING = shown_as("shopping.md", "# Dry\n- flour, 5 kg\n- salt, 1 kg\n# Cold\n- milk, 2 l")
 _INSERTION = _Worked(
@@ -94,36 +102,46 @@ _WORKED = {
     "table": (
         _Worked(
             _SALES,
-            "how many rye loaves have we sold?",
-            (_call("query", "sum(sold)\n371", path="sales.csv", sql="SELECT SUM(sold) FROM data WHERE loaf = 'rye'"),),
-            "371 rye loaves.",
+            "what did we earn on rye in May?",
+            _query(
+                "sales.csv",
+                "SELECT SUM(sold * price) FROM sales WHERE loaf = 'rye' AND month(time) = 5",
+                "sum((sold * price))\n96.5",
+            ),
+            "96.5 on rye in May.",
         ),
         _Worked(
-            _SALES,
-            "what did we earn on 4 May?",
-            (
-                _call(
-                    "query",
-                    "sum((sold * price))\n96.5",
-                    path="sales.csv",
-                    sql="SELECT SUM(sold * price) FROM data WHERE month(time) = 5 AND day(time) = 4",
-                ),
+            "",
+            "who bought the most loaves?",
+            _query(
+                "sales.csv",
+                "SELECT buyer, SUM(sold) FROM sales GROUP BY buyer ORDER BY SUM(sold) DESC LIMIT 1",
+                "buyer | sum(sold)\nJo Lind | 71",
             ),
-            "96.5 on 4 May.",
+            "Jo Lind.",
+        ),
+        _Worked(
+            "",
+            "how many sales have no buyer noted?",
+            _query("sales.csv", "SELECT COUNT(*) FROM sales WHERE buyer IS NULL", "count(*)\n8"),
+            "8 sales.",
+        ),
+        _Worked(
+            "",
+            "what share of the sales were spelt?",
+            _query(
+                "sales.csv",
+                "SELECT 100.0 * SUM(CASE WHEN loaf = 'spelt' THEN 1 ELSE 0 END) / COUNT(*) FROM sales",
+                "share\n20",
+            ),
+            "20%.",
         ),
     ),
     "log": (
         _Worked(
-            "oven.log:\nTable data (70 rows): line_number INT, line TEXT, level TEXT\n1 | WARN door left open | WARN",
+            "oven.log:\nTable oven (70 rows): line_number INT, line TEXT, level TEXT\n1 | WARN door left open | WARN",
             "how often was the door left open?",
-            (
-                _call(
-                    "query",
-                    "count(*)\n9",
-                    path="oven.log",
-                    sql="SELECT COUNT(*) FROM data WHERE line LIKE '%door left open%'",
-                ),
-            ),
+            _query("oven.log", "SELECT COUNT(*) FROM oven WHERE line LIKE '%door left open%'", "count(*)\n9"),
             "9 times.",
         ),
     ),
@@ -214,13 +232,17 @@ class Example(Hook):
             kind = "rewrite"
         elif kind == "fix" and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
             kind = "set"
+        if kind == "table" == run.guess.kind and run.guess.is_sure and takes_plain_sql(run) and not run.own_tools:
+            opening.system[:] = [_ONLY_SQL]
         opening.system.append("Keep a final answer short: the fact that was asked for, in the language of the task.")
         offered = {spec.name for spec in run.specs}
         unsure = (_WORKED["set"][-1], *_QUESTIONS)  # one of each, so that neither is favoured
         examples = _WORKED.get(kind, ()) if run.guess.is_sure else unsure
         if kind == "table" and run.guess.kind != "table" and run.findings.passages:
             examples = (_QUESTIONS[0], *_WORKED["table"])  # a passage may hold the answer too
-        if kind == "table" and any(path.lower().endswith(".log") for path in run.findings.tables[:1]):
+        elif kind == "table" and not run.guess.is_sure:
+            examples = (_WORKED["set"][-1], *_WORKED["table"])
+        if kind == "table" and next(iter(run.findings.tables), "").lower().endswith(".log"):
             examples += _WORKED["log"]
         also = [other for other in ("delete", "move") if other != kind and run.guess.may_be(other)][:1]
         is_an_entry = kind == "add" and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1])
@@ -229,13 +251,15 @@ class Example(Hook):
         examples += tuple(worked for other in also if run.guess.is_sure for worked in _WORKED[other])
         if run.findings.needs_search:
             examples = (*(worked for worked in examples if worked.steps), _SEARCH)
+        in_blocks = run.on.redraft and is_usable(run)
         for worked in examples:
             if any(step.tool not in offered for step in worked.steps):
                 continue
-            opening.examples.append(task_message(worked.shown, worked.task))
+            shown = worked.shown if takes_plain_sql(run) else re.sub(r"(?m)^Table \w+", "Table data", worked.shown)
+            opening.examples.append(task_message(shown, worked.task))
             for step in worked.steps:
                 call = ToolCall(step.tool, step.args, id=f"sample{len(opening.examples):03}")
-                in_block = step.block and run.on.redraft and is_usable(run)
+                in_block = step.block and (takes_plain_sql(run) if step.tool == QUERY else in_blocks)
                 said = {"role": "assistant", "content": step.block} if in_block else protocol.call_message([call])
                 opening.examples += [said, protocol.observation(call, step.result)]
             opening.examples.append(protocol.answer_message(worked.answer))

@@ -24,7 +24,8 @@ class Findings:
     fell_short: bool = False  # the model made up an answer, so a search shows other passages
     absent_words: set[str] = field(default_factory=set)  # of the task, which no searched file holds
     rivals: int = 0  # how many passages the shown ones were chosen from
-    tables: list[str] = field(default_factory=list)  # whose columns were shown
+    tables: dict[str, dict[str, str]] = field(default_factory=dict)  # that were shown, with the columns of flat ones
+    tables_lead: bool = False  # they are likelier to hold the answer than the passages
     withheld: dict[str, str] = field(default_factory=dict)  # files that the task names and may not be read, and why
 
     def looks(self) -> list[Look]:
@@ -35,8 +36,10 @@ class Findings:
         return steps
 
     def shown(self) -> list[str]:
-        """As the model reads it. The best passage comes last, next to the task."""
+        """As the model reads it. The best passage or table comes last, next to the task."""
         passages = (shown_as(excerpt.path, excerpt.content) for excerpt in reversed(self.passages))
+        if self.tables_lead:
+            return [*passages, *(survey.text for survey in reversed(self.surveys))]
         return [*(survey.text for survey in self.surveys), *passages]
 
     def of(self, path: str) -> Excerpt | None:

@@ -82,14 +82,14 @@ class Focus(Hook):
         findings = self.run.findings
         if not findings.tables:
             _keep(menu, menu.calls.keys() - self._writers - {_QUERY, _LISTING if _SEARCH in menu.calls else ""})
-        elif findings.passages or _QUERY not in menu.calls:
-            _keep(menu, {_QUERY} if self.run.acts else {_QUERY, _SEARCH})  # it would make the same search again
-        else:
-            _keep(menu, {_QUERY})
+            return
+        has_more = findings.passages or _QUERY not in menu.calls
+        _keep(menu, {_QUERY, _SEARCH} if has_more and not self.run.acts else {_QUERY})  # or it searches twice
+        menu.answer_start = "" if has_more else GIVING_UP
+        if _QUERY in menu.calls:
             # With no least length, the quote that opens a column's name closes the string.
             sql = {"type": "string", "minLength": len("SELECT * FROM data")}
-            menu.calls[_QUERY] = {**menu.calls[_QUERY], "properties": {"path": {"enum": findings.tables}, "sql": sql}}
-            menu.answer_start = GIVING_UP
+            menu.calls[_QUERY] = _with(menu.calls[_QUERY], path={"enum": list(findings.tables)}, sql=sql)
 
     def _for_a_change(self, menu: Menu) -> None:
         run = self.run

@@ -28,6 +28,8 @@ from .grammar import constrain
 from .hook import Ending, Hook, Menu, Opening
 from .made_up import MadeUp
 from .own_tools import Shortlist
+from .plain_sql import PlainSql
+from .query_doubts import QueryDoubts
 from .redraft import Redraft
 from .reminder import Reminder
 from .repeats import Repeats
@@ -53,6 +55,8 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("check_changes", BrokenReferences),
     ("challenge", Challenge),
     ("challenge", MadeUp),
+    ("challenge", QueryDoubts),
+    ("plain_sql", PlainSql),
     ("reminder", Reminder),
 ]
 _RETRY_TEMPERATURE = 0.8

@@ -1,6 +1,7 @@
 """The tables that a question is about. Their rows often share no word with it, so their columns count too."""
 
 import re
+from collections.abc import Container
 from contextlib import suppress
 from itertools import islice
 
@@ -43,7 +44,7 @@ def likely_tables(run: RunState, query: Query, ranked: Ranked) -> dict[str, str]
     return {paths[at]: told[paths[at]] for at in shown[: _MOST_SHOWN if query.about_rows else 1]}
 
 
-def singles_out_rows(ranked: Ranked, paths: list[str]) -> bool:
+def singles_out_rows(ranked: Ranked, paths: Container[str]) -> bool:
     """Whether one or two rows match far better than the rest, as for a look-up."""
     rows = [(score, passage) for score, passage in ranked if passage.text.path in paths]
     if not rows or rows[0][1].lines.start == 0 or len(rows[0][1].lines) > 2:  # a passage of JSON holds many rows

@@ -20,6 +20,7 @@ from .findings import first_line_of
 from .guess import guess
 from .likely_tables import likely_tables, singles_out_rows
 from .own_tools import fitting_tools
+from .plain_sql import table_names
 from .state import RunState
 
 _FEW_PASSAGES = 10
@@ -97,10 +98,12 @@ class Looking:
             return
         if run.tools._is_full and not run.guess.wants_change and not query.frames:
             for path, told in likely_tables(run, query, ranked).items():
+                findings.tables[path] = tables.flat_columns(run.workspace, path)
+                told = told.replace("Table data", f"Table {table_names(run).get(path, 'data')}", 1)
                 self._show("query", f"{path}:\n{told}", path=path, sql="DESCRIBE data")
-                findings.tables.append(path)
         if findings.tables and not singles_out_rows(ranked, findings.tables):  # shown some rows, a model counts those
-            if run.guess.kind == "table" and all(tables.is_table(p.text.path) for _, p in ranked[:1]):
+            findings.tables_lead = run.guess.kind == "table"
+            if findings.tables_lead and all(tables.is_table(p.text.path) for _, p in ranked[:1]):
                 return
             ranked, budget = [pair for pair in ranked if not tables.is_table(pair[1].text.path)], budget // 2
             query.named = [path for path in query.named if path not in findings.tables]

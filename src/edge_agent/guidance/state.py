@@ -140,6 +140,14 @@ class RunState:
         return list(dict.fromkeys(change.path for change in self.changes))
 
     @property
+    def evidence(self) -> str:
+        """All that an answer may rest on."""
+        job = self.job
+        given = [self.task, self.policy.text, job.context or "", job.material, *map("\n".join, job.history)]
+        seen = [*(look.text for look in self.findings.looks()), *(act.result.text for act in self.acts)]
+        return "\n".join([*given, *seen, *self.findings.paths[:5000]])
+
+    @property
     def was_declined(self) -> bool:
         return any(act.result.declined for act in self.acts)
 

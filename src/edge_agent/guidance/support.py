@@ -6,6 +6,7 @@ from difflib import get_close_matches
 
 from ..events import Source
 from ..finding.words import telling_words, words_in
+from ..tools.tables.numbers import readings
 from .state import RunState
 
 # Numbers, addresses, file names and identifiers: what a model makes up, and a reader cannot tell from the truth.
@@ -17,6 +18,8 @@ _VALUE = re.compile(
 _QUOTED = re.compile(r"(?<![\w`])`(\w[\w.-]{1,60})(?:\(\))?`(?![\w`])")
 _NOT_A_CLAIM = re.compile(r"^\s*\d+[.)] |\blines? \d+(?:(?:-| to | and )\d+)?|(?<=[a-z]):\d+\b", re.MULTILINE)
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
+_AMOUNT = re.compile(r"(?<![\w.,:-])\d{1,15}(?:[.,]\d{1,15}){0,4}(?![\w-]|[.,:]\d)")
+_LEAST_ROUNDED_WHOLE = 100
 _MAX_CHECKED_CHARS = 5000
 _MOST_SOURCES = 3
 _NEAR_WORDS = 3
@@ -25,7 +28,12 @@ _MOST_OWN_WORDS, _MOST_OWN_SHARE = 4, 0.2
 
 def unseen_values(answer: str, evidence: str) -> list[str]:
     """The answer's values that stand nowhere in the evidence."""
-    claims = _THOUSANDS.sub("", _NOT_A_CLAIM.sub("", answer[:_MAX_CHECKED_CHARS]))
+    shown = _amounts_in(evidence)
+
+    def unless_shown(number: re.Match[str]) -> str:
+        return "" if _is_among(number[0], shown) else number[0]
+
+    claims = _THOUSANDS.sub("", _AMOUNT.sub(unless_shown, _NOT_A_CLAIM.sub("", answer[:_MAX_CHECKED_CHARS])))
     evidence = evidence.lower()
     evidence += _THOUSANDS.sub("", evidence) + re.sub(r"(?<=\d)_(?=\d)", "", evidence)
     values = dict.fromkeys([*_VALUE.findall(claims), *_QUOTED.findall(claims)])
@@ -83,6 +91,20 @@ def sources_of(answer: str, run: RunState) -> list[Source]:
         sources.append(Source(excerpt.path, index + 1, excerpt.text.labels[index] if excerpt.text.labels else ""))
         weights = {word: weight for word, weight in weights.items() if word not in lines[best]}
     return sources
+
+
+def _amounts_in(text: str) -> set[float]:
+    return {value for number in set(_AMOUNT.findall(text)) for value in readings(number).values()}
+
+
+def _is_among(number: str, amounts: set[float]) -> bool:
+    """With either decimal mark, and also where it is rounded. A short whole number is near something by chance."""
+    for mark, value in readings(number).items():
+        places = len(number.partition(mark)[2])
+        slack = 0.5001 / 10**places if places or value >= _LEAST_ROUNDED_WHOLE else 0
+        if any(abs(value - amount) <= slack * (not amount.is_integer()) for amount in amounts):
+            return True
+    return False
 
 
 def _holds(text: str, value: str) -> bool:

@@ -30,6 +30,7 @@ class Guidance:
     check_changes: bool = True
     proofread: bool = True
     parts: bool = True
+    plain_sql: bool = True
 
     @classmethod
     def named(cls, level: str, *, local: bool = True) -> "Guidance":

@@ -1,5 +1,6 @@
 """What a model reads about a table. Values are masked here, and only then cut."""
 
+import re
 import stat
 from collections.abc import Callable
 from functools import lru_cache
@@ -57,6 +58,13 @@ def describe(workspace: Workspace, path: str) -> str:
 
 def columns(workspace: Workspace, path: str) -> list[str]:
     return [name for name, _ in _overview(workspace, path)["columns"]]
+
+
+def flat_columns(workspace: Workspace, path: str) -> dict[str, str]:
+    """Names with their types. Empty unless the file is one table of plain values, which is shown whole."""
+    table = _overview(workspace, path)
+    is_nested = any(re.search(r"STRUCT|MAP|JSON|\[", kind) for _, kind in table["columns"])
+    return {} if is_nested or table["has_others"] or table["columns"][_COLUMNS_SHOWN:] else dict(table["columns"])
 
 
 def _overview(workspace: Workspace, path: str) -> Any:

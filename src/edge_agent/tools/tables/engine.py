@@ -52,7 +52,7 @@ def run(scratch: str, real: str, sql: str, path: str) -> dict[str, Any]:
         rows, count = rows[:_SHOWN_ROWS], len(rows)
         nothing = not rows or (count == 1 and all(_is_nothing(cell, sql) for cell in rows[0]))
         values = _values(source, used, everything=True) if nothing else []
-        notes += _in_other_columns(source, sql) if nothing and source.cheap else []
+        notes += _where_it_stands(source, sql) if nothing and source.cheap else []
         return result | {"names": names, "rows": _texts(rows), "count": count, "nothing": nothing, "values": values}
 
 
@@ -65,6 +65,7 @@ def overview(scratch: str, real: str, path: str) -> dict[str, Any]:
             "count": database.execute("SELECT count(*) FROM data").fetchall()[0][0] if source.cheap else None,
             "rows": _texts(_selected(database, "FROM data", 3)[1]),
             "values": _with_gaps(source, names, dict(_values(source, names, everything=False))),
+            "has_others": len(source.tables) > 2,  # the first is there under two names
             "notes": [*source.notes, *source.doubts.values()],
         }
 
@@ -130,8 +131,8 @@ def _values(source: Source, names: list[str], *, everything: bool) -> list[tuple
     return found
 
 
-def _in_other_columns(source: Source, sql: str) -> list[str]:
-    """Where a value stands that was looked for in the wrong column. Told only that, a model keeps both conditions."""
+def _where_it_stands(source: Source, sql: str) -> list[str]:
+    """Where a value stands that the query missed, with the mended query: told less, a model keeps its condition."""
     texts = [name for name, kind in _columns(source)[:40] if kind == "TEXT"]
     for condition in islice(_CONDITION.finditer(sql), 3 if texts else 0):
         column, value = condition.groups()
@@ -140,6 +141,11 @@ def _in_other_columns(source: Source, sql: str) -> list[str]:
         if holders and not any(mentions(column, name) for name in holders):
             mended = sql.replace(condition[0], f"{quoted(holders[0])} = {value}")
             return [f"{value} is in the column {quoted(holders[0])}. Try: {mended}"]
+        if not holders and (name := next((name for name in texts if mentions(column, name)), None)):
+            as_words = rf"regexp_matches({identifier(name)}, '\b' || regexp_escape({value}) || '\b', 'i')"
+            if source.database.execute(f"SELECT 1 FROM data WHERE {as_words} LIMIT 1").fetchall():
+                mended = sql.replace(condition[0], f"{quoted(name)} LIKE '%{value[1:-1]}%'")
+                return [f"{value} is only a part of values in {quoted(name)}. Try: {mended}"]
     return []
 
 

@@ -21,6 +21,7 @@ _FIELDS = [
     ("bytes", _REQUEST + r"\d{3} (\d+)", "TRY_CAST({} AS BIGINT)"),
 ]
 _PAIR = r'(?:^|\s)({})=("[^"]*"|[^\s,;]+)'
+_DURATION = r"[ (\[](\d+(?:\.\d+)?) ?(ms|s|sec|min|us)\b"
 _SHARE = 0.2  # of the lines; those of a traceback have no fields
 _MAX_PAIRS = 12
 
@@ -40,6 +41,9 @@ def select(file: str, sample: list[str], whole: str) -> str:
             if unit == "" or (unit and unit == shared_unit(text for _, text in re.findall(_PAIR.format(key), whole))):
                 value = f"TRY_CAST(regexp_replace({value}, {literal(f'{unit}$')}, '') AS DOUBLE)"
             fields.setdefault(key.lower(), value)
+    durations = re.findall(_DURATION, whole)
+    if len(durations) >= _SHARE * whole.count("\n") and {unit for _, unit in durations} == {"ms"}:
+        fields.setdefault("duration_ms", f"TRY_CAST({_captured(_DURATION, 1)} AS DOUBLE)")
     options = "auto_detect = false, header = false, delim = chr(31), quote = '', escape = '', strict_mode = false"
     lines = f"read_csv({file}, columns = {{'line': 'VARCHAR'}}, hive_partitioning = false, {options})"
     columns = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in fields.items())
