@@ -10,7 +10,7 @@ from ..tools.reading import decode
 from .asked import lacking_file_name, lacking_files, lacking_names, lacking_values, values_in
 from .findings import FEW_PASSAGES, first_line_of, removed_and_added
 from .hook import Ending, Hook
-from .left_behind import lines_left_behind
+from .left_behind import lines_left_behind, reminder_of
 from .own_tools import fitting_tools
 from .state import Act, RunState
 from .whole_folders import rest_of_the_folder
@@ -41,8 +41,9 @@ class CheckChanges(Hook):
                 missing.append(f"The change uses {', '.join(names)}, which nothing defines.")
         ending.change_missing |= bool(missing)
         ending.warnings += missing
-        ending.unconfirmed = not ending.change_missing and run.on.challenge and _is_a_guess(run, ending)
-        if ending.unconfirmed:
+        ending.unconfirmed &= not ending.change_missing
+        if not ending.change_missing and run.on.challenge and _is_a_guess(run, ending):
+            ending.unconfirmed = True
             ending.warnings.append(
                 "This change is a guess: the task does not say where it belongs, and no test shows that it works. "
                 "Read the change, or give a failing test with --check."
@@ -56,7 +57,7 @@ def what_is_left(run: RunState) -> str | None:
     if run.on.challenge and (lacking := _lacking(run)):
         return f"The task also mentions {', '.join(lacking)}. Is a change left to make?"
     if run.on.challenge and (lines := lines_left_behind(run)):
-        return "These lines still have the old value:\n" + "\n".join(lines) + "\nChange those that the task means."
+        return reminder_of(lines)
     return None
 
 

@@ -11,6 +11,7 @@ from ..protocols.base import ToolCall
 from .asked import lacking_files
 from .findings import shown_as
 from .hook import Hook, Opening
+from .left_behind import reminder_of
 from .own_tools import is_for_own_tools
 from .plain_sql import QUERY, sql_block, takes_plain_sql
 from .redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block, function_starts, is_usable
@@ -36,6 +37,12 @@ class _Worked(NamedTuple):
 def _edit(path: str, old: str, new: str, form: str = EDIT, code: str = "") -> _Step:
     written = block(form, path, code) if code else block(form, path, old, new)
     return _Step("edit_file", {"path": path, "old": old, "new": new}, f"Edited {path}.", written)
+
+
+def _create(path: str, content: str) -> _Step:
+    return _Step(
+        "write_file", {"path": path, "content": f"{content}\n"}, f"Created {path}.", block(CREATE, path, content)
+    )
 
 
 def _call(tool: str, result: str, **args: str) -> _Step:
@@ -183,18 +190,30 @@ _WORKED = {
         _Worked(
             _SETTINGS,
             "put the heats in a new heats.txt",
-            (
-                _Step(
-                    "write_file",
-                    {"path": "heats.txt", "content": "bread 220\ncake 180\n"},
-                    "Created heats.txt.",
-                    block(CREATE, "heats.txt", "bread 220\ncake 180"),
-                ),
-            ),
+            (_create("heats.txt", "bread 220\ncake 180"),),
         ),
     ),
     "rename": (
         _Worked("", "bk is cryptic, call it bake", (_call("rename", "Renamed bk in 2 files.", old="bk", new="bake"),)),
+    ),
+    "revalue": (
+        _Worked(
+            _SETTINGS + "\n" + shown_as("rye.md", "Bake for 35 minutes."),
+            "bread takes 40 minutes now, change that everywhere",
+            (
+                _edit("oven.cfg", "minutes = 35", "minutes = 40")._replace(
+                    result=f"Edited oven.cfg.\n{reminder_of(['rye.md: Bake for 35 minutes.'])}"
+                ),
+                _edit("rye.md", "Bake for 35 minutes.", "Bake for 40 minutes."),
+            ),
+        ),
+    ),
+    "beside": (
+        _Worked(
+            "loaves/rye.md\nloaves/wheat.md\n" + shown_as("loaves/rye.md", "# Rye\n* rye flour\n* salt"),
+            "new loaf, spelt.md: spelt flour, honey",
+            (_create("loaves/spelt.md", "# Spelt\n* spelt flour\n* honey"),),
+        ),
     ),
     "move": (
         _Worked(
@@ -244,6 +263,14 @@ class Example(Hook):
             examples = (_WORKED["set"][-1], *_WORKED["table"])
         if kind == "table" and next(iter(run.findings.tables), "").lower().endswith(".log"):
             examples += _WORKED["log"]
+        if kind == "rename" and run.guess.is_sure and re.search(r"(?<![\w.])\d", run.aim):
+            examples += _WORKED["revalue"]
+        if (
+            kind == "create"
+            and run.guess.is_sure
+            and any(s.input.get("glob", "*") != "*" for s in run.findings.surveys)
+        ):
+            examples += _WORKED["beside"]
         also = [other for other in ("delete", "move") if other != kind and run.guess.may_be(other)][:1]
         is_an_entry = kind == "add" and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1])
         if is_an_entry and run.guess.is_sure:

@@ -71,7 +71,7 @@ class Focus(Hook):
         elif is_flailing and run.guess.wants_no_deletion and "deletion" not in run.refused:
             menu.calls.pop(_TOOLS["delete"], None)  # likewise
         if is_flailing and guess.is_sure and guess.wants_change:
-            if guess.kind != "delete" and any(str(act.call.args.get("path")) in run.refused for act in run.acts[-1:]):
+            if guess.kind != "delete" and any(str(act.call.args.get("path")) in run.spared for act in run.acts[-1:]):
                 menu.calls.pop(_TOOLS["delete"], None)  # or it insists on a file that the task does not speak of
             if guess.odds["rename"] < UNLIKELY:
                 menu.calls.pop(_TOOLS["rename"], None)  # of all wrong moves, it changes the most

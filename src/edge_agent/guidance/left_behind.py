@@ -18,6 +18,10 @@ def lines_left_behind(run: RunState) -> list[str]:
     return [f"{excerpt.path}: {excerpt.text.lines[index].strip()[:120]}" for excerpt, index in found]
 
 
+def reminder_of(lines: list[str]) -> str:
+    return "\n".join(["These lines still have the old value:", *lines, "Change those that the task means."])
+
+
 def places_left_behind(run: RunState) -> list[tuple[str, int]]:
     """Shown lines with a number that the run has replaced elsewhere by one of the task's.
 

@@ -25,6 +25,7 @@ from .state import RunState
 
 _FEW_PASSAGES = 10
 _MOST_PATHS, _MOST_NEIGHBOURS = 5000, 6
+_DATE = re.compile(r"(?<!\d)\d{4}[-_.]\d\d(?:[-_.]\d\d)?(?!\d)")
 _PROPER_NAME = re.compile(r"(?<=\w )[^\W\d_a-z]\w{2,}|\b\w+_\w+|\b[a-z]+[A-Z]\w*")
 
 
@@ -110,6 +111,8 @@ class Looking:
         elif run.guess.is_sure and not (run.guess.wants_change or is_led) and is_flat(ranked, query):
             budget = _widened(budget, run.window)  # not for a change: shown more, a model edits the wrong place
         findings.add(excerpts.choose(ranked, query, budget, list(filter(None, map(run.files.text, query.named)))))
+        if not (run.guess.wants_change or query.named):
+            _put_the_newer_first(findings.passages, query.text)
         if not run.guess.wants_change and is_english(run.task):  # elsewhere, any noun may have a capital
             self._grep_for_a_missing_name(query)
 
@@ -151,6 +154,16 @@ class Looking:
 
     def _show(self, action: str, result: str, /, **arguments: Any) -> None:
         self._findings.surveys.append(Look(action=action, input=arguments, text=result))
+
+
+def _put_the_newer_first(shown: list[excerpts.Excerpt], task: str) -> None:
+    """Of dated notes that say as much about the task. A small model answers from the one shown as the best."""
+    if not (shown and _DATE.search(shown[0].path)):
+        return
+    asked, series = set(telling_words(task)), _DATE.sub("", shown[0].path)
+    said = [asked.intersection(words_in(f"{excerpt.path}\n{excerpt.content}")) for excerpt in shown]
+    rivals = [e for e, words in zip(shown, said, strict=True) if _DATE.sub("", e.path) == series and words >= said[0]]
+    shown.insert(0, shown.pop(shown.index(max(rivals, key=lambda excerpt: excerpt.path))))
 
 
 def _widened(budget: int, window: int | None) -> int:

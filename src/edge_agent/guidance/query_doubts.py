@@ -75,7 +75,10 @@ class QueryDoubts(Hook):
         if re.search(r"\d", self._asked):
             return None
         factors = _FACTOR.findall(_TEXT.sub("", _sql_of(call)))
-        return next(iter(unseen_values(" ".join(factors), self.run.evidence)), None)
+        evidence = self.run.evidence
+        for act in self._queries:
+            evidence = evidence.replace(act.result.text.partition("\n")[0], "")  # its heading repeats the query
+        return next(iter(unseen_values(" ".join(factors), evidence)), None)
 
     def _made_up_value(self, call: ToolCall) -> str | None:
         known = set(words_in(f"{self._asked}\n{self._described}"))

@@ -63,7 +63,8 @@ class RunState:
     findings: Findings = field(default_factory=Findings)  # what the model has been shown
     failure: Failure | None = None  # of the check, before any change
     failure_seconds: float = 0  # that it took
-    refused: set[str] = field(default_factory=set)  # once each: kinds of unasked write, and files to delete
+    refused: set[str] = field(default_factory=set)  # kinds of unasked write, once each
+    spared: set[str] = field(default_factory=set)  # files whose deletion was refused, once each
     hidden_tools: set[str] = field(default_factory=set)  # to save room
     steps_left: int = 0  # after the current one
     stuck: str = ""  # why further steps are pointless

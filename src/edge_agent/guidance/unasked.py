@@ -8,7 +8,8 @@ from ..protocols.base import ToolCall
 from ..tools.reading import decode
 from ..tools.writing import Write
 from .guess import UNLIKELY
-from .hook import Hook
+from .hook import Ending, Hook
+from .new_numbers import made_up_number
 
 _LINES_TO_LOSE = 4
 _MOST_PATHS = 2000
@@ -23,7 +24,9 @@ class Unasked(Hook):
         elif write.after is None and guess.wants_no_deletion and write.path not in self.run.changed:
             self._refuse_once("deletion", f"the task does not seem to ask for a deletion, so {write.path} was kept.")
         elif write.after is None and self._is_not_spoken_of(write.path):
-            self._refuse_once(write.path, f"the task does not speak of {write.path}, so it was kept.")
+            if write.path not in self.run.spared:
+                self.run.spared.add(write.path)
+                raise ToolError(f"the task does not speak of {write.path}, so it was kept.")
         elif call.name == "rename" and _garbles_a_number(str(call.args.get("old")), str(call.args.get("new"))):
             self._refuse_once("number", "that is a new value, not a new name. Change the line that has the old one.")
         elif "content" in call.args and guess.is_sure and guess.odds["create"] < UNLIKELY and _drops_most(write):
@@ -39,6 +42,19 @@ class Unasked(Hook):
             and _same_code(write.path, write.before, write.after)
         ):
             self._refuse_once("comment", "that changes only comments, so it has no effect. Change the code.")
+
+    def conclude(self, ending: Ending) -> None:
+        run = self.run
+        gone = [change.path for change in run.changes if change.deleted and change.path in run.spared]
+        doubts = [f"The task does not speak of {path}. `edge-agent undo` puts it back." for path in gone[:1]]
+        if run.guess.kind == "set" and not (run.job.history or run.job.material or run.did_latest_change_mend):
+            latest = {write.path: write for act in run.acts for write in act.result.writes}
+            numbers = filter(None, (made_up_number(run.task, write) for write in latest.values()))
+            doubts += [
+                f"The change writes {number}, which does not seem to follow from the task." for number in numbers
+            ]
+        ending.unconfirmed |= bool(doubts) and not ending.change_missing
+        ending.warnings += doubts
 
     def _is_not_spoken_of(self, path: str) -> bool:
         """Its path has no word of the task, though other paths have."""
