@@ -174,7 +174,7 @@ class Final:
     sources: list[Source] = field(default_factory=list)
     unsupported: bool = False  # nothing that was read bears the answer out
     check: Verdict | None = None  # None: no change was checked
-    unconfirmed: bool = False  # a change of code whose place was guessed, and which no test bears out
+    unconfirmed: bool = False  # a change that neither the task nor a test bears out
 
     @property
     def done(self) -> bool:

@@ -104,3 +104,23 @@ def test_an_answer_is_a_guess_if_no_query_worked(tmp_path, column, is_done):
     query = action("query", path="data/c.csv", sql=f"SELECT min({column}) FROM data")
     events, _ = play(tmp_path, SHOP, "What is the lowest peak of all kilns?", query, final("1000"))
     assert events[-1].done == is_done and ("No query worked" in events[-1].answer) != is_done
+
+
+@pytest.mark.parametrize(
+    ("task", "first"),
+    [("When is the waste collected?", "2025-03-11"), ("When is the waste collected from the yard?", "2025-01-14")],
+)
+def test_of_dated_notes_that_say_as_much_the_newer_leads(tmp_path, task, first):
+    files = {
+        "notes/2025-01-14.md": "Waste is collected from the yard on Mondays.\n",
+        "notes/2025-03-11.md": "Present: Ann, Bo and Cy. The car park is full. Waste is now collected on Thursdays.\n",
+    }
+    events, _ = play(tmp_path, files, task, final("I could not tell."))
+    assert of_type(events, "look")[0].input["path"] == f"notes/{first}.md"
+
+
+def test_an_edit_that_changes_nothing_settles_an_unsure_question(tmp_path):
+    line = "hazelnuts: 13.77 a kilo"
+    copy = action("edit_file", path="prices.txt", old=line, new=line)
+    events, requests = play(tmp_path, {"prices.txt": line}, "hazelnut price per kilo please", copy, final("13.77."))
+    assert "edit_file" in requests[0].grammar and "edit_file" not in requests[1].grammar and events[-1].done

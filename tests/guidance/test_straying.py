@@ -124,6 +124,13 @@ def test_a_file_that_the_task_does_not_speak_of_is_kept(tmp_path, monkeypatch, k
     assert (tmp_path / "rules.md").exists() and allows(requests[1], f"Thought: Again.\n{wrong}") == may_insist
 
 
+def test_a_deletion_that_the_model_insisted_on_is_not_confirmed(tmp_path, monkeypatch):
+    guessing(monkeypatch, delete=1)
+    wrong = action("delete_file", path="rules.md")
+    events, _ = play(tmp_path, SHED, "The glazes can go", wrong, wrong, FINISHED)
+    assert events[-1].unconfirmed and events[-1].answer.startswith("Not confirmed. Deleted rules.md.")
+
+
 def test_where_no_path_has_a_word_of_the_task_only_files_of_one_type_go(tmp_path, monkeypatch):
     guessing(monkeypatch, delete=1)
     _, requests = play(tmp_path, SHED, "Clear out the leftovers", action("delete_file", path="x.tmp"), FINISHED)

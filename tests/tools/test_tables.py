@@ -341,3 +341,15 @@ def test_a_value_in_the_wrong_column_gets_the_query_that_finds_it(ask):
 def test_a_unit_that_changes_late_in_a_log_leaves_the_values_as_text(root, ask):
     put(root, {"a.log": "wait=30ms\n" * 300 + "wait=2s\n"})
     assert value(ask("select wait from data where line_number = 301", "a.log")) == "2s"
+
+
+def test_a_part_of_a_value_gets_the_mended_query(root, ask):
+    put(root, {"power.csv": "month,kwh\n2023-12,5\n2024-01,7\n2024-02,9\n"})
+    advice = ask("SELECT SUM(kwh) FROM data WHERE month = '2024'", "power.csv").rpartition("Try: ")[2]
+    assert value(ask(advice, "power.csv")) == "16"
+
+
+@pytest.mark.parametrize(("last", "has_column"), [("30 ms", True), ("2s", False)])
+def test_a_logs_durations_are_a_column_if_all_are_in_milliseconds(root, ask, last, has_column):
+    put(root, {"app.log": f"INFO GET /a 10ms\nINFO GET /b (20ms)\nINFO GET /c took {last}\n"})
+    assert (ask("SELECT SUM(duration_ms) FROM data", "app.log") == "sum(duration_ms)\n60") == has_column

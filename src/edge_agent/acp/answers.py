@@ -70,7 +70,7 @@ def remarks(final: Final, root: Path, *, read_only: bool) -> Iterator[str]:
         elif final.check == "failed":
             advice = "Read the check's output, and give a hint."
         elif final.unconfirmed:
-            advice = "Try the change. If it does not help, name the function or file."
+            advice = "Read the change and try it. If it is wrong, say exactly what to change."
         yield f"**Not done.** {advice}"
     if final.check:
         yield _VERDICTS[final.check]

@@ -85,7 +85,7 @@ class Focus(Hook):
             return
         has_more = findings.passages or _QUERY not in menu.calls
         _keep(menu, {_QUERY, _SEARCH} if has_more and not self.run.acts else {_QUERY})  # or it searches twice
-        menu.answer_start = "" if has_more else GIVING_UP
+        menu.answer_start = menu.answer_start if has_more else GIVING_UP
         if _QUERY in menu.calls:
             # With no least length, the quote that opens a column's name closes the string.
             sql = {"type": "string", "minLength": len("SELECT * FROM data")}

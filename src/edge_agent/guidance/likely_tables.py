@@ -13,6 +13,7 @@ from ..tools import tables
 from .state import RunState
 
 _MOST_COMPARED = 8
+_CODE = re.compile(r"\b[A-Za-z]{1,8}-?\d{2,12}\b")
 _RECORDS = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[\s*\{")
 _SMALL_BYTES = 5_000_000  # a larger table is opened only if the question's words lead to it
 _RIVAL = 1.5  # how far another table's score may lie below the best
@@ -26,7 +27,7 @@ def likely_tables(run: RunState, query: Query, ranked: Ranked) -> dict[str, str]
     told, headers, gists = {}, [], []
     for path in _candidates(run, query, ranked)[:_MOST_COMPARED]:
         with suppress(ToolError, OSError):
-            told[path], row = tables.describe(run.workspace, path), rows.get(path, "")
+            told[path], row = tables.describe(run.workspace, path, query.text[:1000]), rows.get(path, "")
             headers.append(f"{path} {' '.join(tables.columns(run.workspace, path))}")
             gists.append(f"{headers[-1]} {row} {told[path]}")
             if path.endswith(".log") and row not in told[path]:  # its first lines tell little
@@ -50,6 +51,14 @@ def singles_out_rows(ranked: Ranked, paths: Container[str]) -> bool:
     if not rows or rows[0][1].lines.start == 0 or len(rows[0][1].lines) > 2:  # a passage of JSON holds many rows
         return False
     return all(score < rows[0][0] - 2 for score, _ in rows[2:3])
+
+
+def without_near_codes(ranked: Ranked, task: str) -> Ranked:
+    """Where rows hold a code that the task gives, such as MW107, the others go: a model takes MW101 for it."""
+    codes = {code.lower() for code in _CODE.findall(task[:1000])}
+    rows = [passage for _, passage in ranked[:200] if passage.text.is_rows] if codes else []
+    holding = {id(row) for row in rows if not codes.isdisjoint(_CODE.findall(row.content.lower()))}
+    return [pair for pair in ranked if not (holding and pair[1].text.is_rows) or id(pair[1]) in holding]
 
 
 def _candidates(run: RunState, query: Query, ranked: Ranked) -> list[str]:

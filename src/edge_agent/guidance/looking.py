@@ -18,7 +18,7 @@ from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
 from .findings import first_line_of
 from .guess import guess
-from .likely_tables import likely_tables, singles_out_rows
+from .likely_tables import likely_tables, singles_out_rows, without_near_codes
 from .own_tools import fitting_tools
 from .plain_sql import table_names
 from .state import RunState
@@ -110,6 +110,7 @@ class Looking:
             query.named = [path for path in query.named if path not in findings.tables]
         elif run.guess.is_sure and not (run.guess.wants_change or is_led) and is_flat(ranked, query):
             budget = _widened(budget, run.window)  # not for a change: shown more, a model edits the wrong place
+        ranked = ranked if run.guess.wants_change else without_near_codes(ranked, query.text)
         findings.add(excerpts.choose(ranked, query, budget, list(filter(None, map(run.files.text, query.named)))))
         if not (run.guess.wants_change or query.named):
             _put_the_newer_first(findings.passages, query.text)

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from ..tools.reading import decode
 from ..tools.tables.numbers import readings
 from ..tools.writing import Write
+from .support import UNIT_FACTORS
 
 _NUMBER = re.compile(r"\d+(?:[.,_]\d+)*")
-_UNITS = (1, 7, 12, 24, 60, 3600, 86400, 604800, 1024, 1024**2, 1024**3)  # and any power of ten
 _MOST_NUMBERS = 20
 
 
@@ -35,7 +35,7 @@ def _values(number: str) -> list[float]:
 
 def _meant_by(said: float, old: float) -> Iterator[float]:
     """In another unit, as an hour after noon, or as a step from the old value."""
-    for unit in _UNITS:
+    for unit in (1, *UNIT_FACTORS):
         yield from (said * unit, said / unit, old + said * unit, old - said * unit)
     yield from (said + 12, old * said, old / (said or 1), old * (100 + said), old * (100 - said))
 

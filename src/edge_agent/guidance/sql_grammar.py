@@ -38,7 +38,7 @@ _TWICE = {
     "#made": '@literal | @function "(" #list ")" | "(" (#value | @select) ")" | #case',
     "#case": '"CASE" (" WHEN " #condition " THEN " #value){1,3} (" ELSE " #value)? " END"',
     "#condition": '#test ((" AND " | " OR ") #test){0,5}',
-    "#test": '"NOT "? ("(" #condition ")" | #value (@sign #value | " IS " "NOT "? "NULL" | " NOT"? #match))',
+    "#test": '"NOT "? (#value (@sign #value | " IS " "NOT "? "NULL" | " NOT"? #match) | "(" #condition ")")',
     "#match": '" LIKE " @text | " BETWEEN " #term " AND " #term | @choices',
 }
 

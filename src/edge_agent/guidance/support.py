@@ -19,8 +19,10 @@ _QUOTED = re.compile(r"(?<![\w`])`(\w[\w.-]{1,60})(?:\(\))?`(?![\w`])")
 _NOT_A_CLAIM = re.compile(r"^\s*\d+[.)] |\blines? \d+(?:(?:-| to | and )\d+)?|(?<=[a-z]):\d+\b", re.MULTILINE)
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _AMOUNT = re.compile(r"(?<![\w.,:-])\d{1,15}(?:[.,]\d{1,15}){0,4}(?![\w-]|[.,:]\d)")
+UNIT_FACTORS = (7, 12, 24, 60, 100, 1000, 1024, 3600, 60_000, 86_400, 604_800, 1024**2, 1024**3)
 _LEAST_ROUNDED_WHOLE = 100
 _MAX_CHECKED_CHARS = 5000
+_MAX_COMPARED_CHARS = 400_000
 _MOST_SOURCES = 3
 _NEAR_WORDS = 3
 _MOST_OWN_WORDS, _MOST_OWN_SHARE = 4, 0.2
@@ -28,7 +30,7 @@ _MOST_OWN_WORDS, _MOST_OWN_SHARE = 4, 0.2
 
 def unseen_values(answer: str, evidence: str) -> list[str]:
     """The answer's values that stand nowhere in the evidence."""
-    shown = _amounts_in(evidence)
+    shown = _amounts_in(evidence[-_MAX_COMPARED_CHARS:])
 
     def unless_shown(number: re.Match[str]) -> str:
         return "" if _is_among(number[0], shown) else number[0]
@@ -37,7 +39,9 @@ def unseen_values(answer: str, evidence: str) -> list[str]:
     evidence = evidence.lower()
     evidence += _THOUSANDS.sub("", evidence) + re.sub(r"(?<=\d)_(?=\d)", "", evidence)
     values = dict.fromkeys([*_VALUE.findall(claims), *_QUOTED.findall(claims)])
-    return [value for value in values if not _holds(evidence, value.lower())]
+    unseen = [value for value in values if not _holds(evidence, value.lower())]
+    borne_out = _amounts_in(answer[:_MAX_CHECKED_CHARS]) & shown
+    return [value for value in unseen if not _is_converted(value, borne_out)]
 
 
 def is_mostly_unseen(answer: str, evidence: str) -> bool:
@@ -105,6 +109,12 @@ def _is_among(number: str, amounts: set[float]) -> bool:
         if any(abs(value - amount) <= slack * (not amount.is_integer()) for amount in amounts):
             return True
     return False
+
+
+def _is_converted(number: str, amounts: set[float]) -> bool:
+    """As the 10 is in "600 seconds, or 10 minutes"."""
+    pairs = ((value, amount) for value in readings(number).values() for amount in amounts if value and amount)
+    return any(round(max(pair) / min(pair), 6) in UNIT_FACTORS for pair in pairs)
 
 
 def _holds(text: str, value: str) -> bool:

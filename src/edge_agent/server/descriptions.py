@@ -53,7 +53,7 @@ _FIELDS = {
     "Final.total_tokens": "The cost of all the model calls.",
     "Final.sources": "What the answer rests on.",
     "Final.unsupported": "Nothing that was read bears the answer out.",
-    "Final.unconfirmed": "Code was changed at a place that was only guessed, and no test bears it out.",
+    "Final.unconfirmed": "A change is only a guess: its place, its number or a deleted file is not in the task.",
     "Final.check": "The check's last verdict, or null if no change was checked.",
     "Error.message": "The cause and the way out.",
     "Error.invalid_answer": "No answer was of the required type.",

@@ -48,7 +48,7 @@ export function nextSteps(final, wantedMore, { settings, read_only }, server) {
     steps.push(`${canRaise ? `Raise the step budget (up to ${server.max_steps_hard}), or ask` : "Ask"} for one thing at a time and name the file.`);
   }
   if (final.check === "failed") steps.push("Read the check's output above, then follow up with a hint.");
-  if (final.unconfirmed) steps.push("Read the change and try it. If it does not help, undo it and name the function or file.");
+  if (final.unconfirmed) steps.push("Read the change and try it. If it is wrong, undo it and say exactly what to change.");
   if (final.unsupported) steps.push("Do not rely on this answer. Ask again, and name the file that should hold it.");
   return steps.map((text) => el("p.note.next", el("b", "What to do"), text));
 }

@@ -13,7 +13,7 @@ from ..documents import is_document
 from ..workspace import Workspace
 from . import engine
 from .loading import is_binary_table
-from .sql import quoted
+from .sql import mentions, quoted
 
 MAX_QUERY_SECONDS = 60
 MAX_SQL_CHARS = 10_000
@@ -47,13 +47,13 @@ def query(workspace: Workspace, path: str, sql: str) -> str:
     return "\n".join(lines + notes)
 
 
-def describe(workspace: Workspace, path: str) -> str:
+def describe(workspace: Workspace, path: str, task: str = "") -> str:
     """The columns with their types, three rows, and the values of text columns that have few."""
     table = _overview(workspace, path)
     count = "" if table["count"] is None else f" ({table['count']} row{'s' * (table['count'] != 1)})"
     lines = [f"Table data{count}: {_typed(table)}"]
     lines += [_cut(_row(row, 30 if len(row) > 6 else 100), 160) for row in table["rows"]]
-    return "\n".join([*lines, *_values(table, 320), *(_cut(note, 240) for note in table["notes"][:3])])
+    return "\n".join([*lines, *_values(table, 320, task), *(_cut(note, 240) for note in table["notes"][:3])])
 
 
 def columns(workspace: Workspace, path: str) -> list[str]:
@@ -107,13 +107,19 @@ def _typed(table: Any) -> str:
     return ", ".join(shown) + f" and {left} more (see DESCRIBE data)" * (left > 0)
 
 
-def _values(table: Any, room: int) -> list[str]:
-    lines = []
-    for name, values in table["values"]:
-        if len(line := f"{quoted(name)}: {values}") <= room:
-            lines.append(line)
+def _values(table: Any, room: int, task: str = "") -> list[str]:
+    """Where not all lists fit, those with a value that the task says, and then the short ones."""
+    lines = [f"{quoted(name)}: {values}" for name, values in table["values"]]
+
+    def is_said(line: str) -> bool:
+        return any(mentions(task, value) for value in re.findall(r"'(\w[^']+)'", line))
+
+    kept = set()
+    for line in sorted(lines, key=lambda line: (not is_said(line), len(line))):
+        if len(line) <= room:
+            kept.add(line)
             room -= len(line)
-    return lines
+    return [line for line in lines if line in kept]
 
 
 def _row(cells: list[str | None], width: int = _CELL_CHARS) -> str:

@@ -65,7 +65,7 @@ def overview(scratch: str, real: str, path: str) -> dict[str, Any]:
             "count": database.execute("SELECT count(*) FROM data").fetchall()[0][0] if source.cheap else None,
             "rows": _texts(_selected(database, "FROM data", 3)[1]),
             "values": _with_gaps(source, names, dict(_values(source, names, everything=False))),
-            "has_others": len(source.tables) > 2,  # the first is there under two names
+            "has_others": source.has_others,
             "notes": [*source.notes, *source.doubts.values()],
         }
 

@@ -16,6 +16,7 @@ class Source:
     sql: str | None  # None when only an overview is wanted
     small: bool = True
     cheap: bool = True  # to go through all its rows
+    has_others: bool = False  # tables, beside `data`
     tables: list[str] = field(default_factory=lambda: ["data"])
     loaded: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)  # what goes with every result
@@ -43,7 +44,8 @@ class Source:
         names.sort(key=lambda name: name.lower() != "data")
         self.tables += [name for name in names if name.lower() != "data"]
         wanted = [name for name in self.tables[1:] if mentions(self.sql or "", name)]
-        if len(names) > 1 and not wanted:
+        self.has_others = len(names) > 1
+        if self.has_others and not wanted:
             others = ", ".join(map(identifier, names[1:]))
             self.notes.append(f"data is the {noun} {identifier(names[0])}. Other tables in this file: {others}.")
         return ["data", *wanted]
