@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from edge_agent.guidance.guess import BUCKETS, CHANGES, KINDS, SCALE, WEIGHTS_FILE, features, guess, pieces_of
+from edge_agent.guidance.guess import BUCKETS, LABELS, QUESTIONS, SCALE, WEIGHTS_FILE, features, guess, pieces_of
 
 REQUESTS = Path(__file__).with_name("requests")
-WITH_A_LEAD_IN = ("set", "add", "rename", "create", "move", "delete")
+WITH_A_LEAD_IN = ("set", "remove", "add", "rename", "create", "move", "delete")
 PLEAS = ("Please fix that.", "Can you find the bug?", "fix it pls", "Find out why and fix it.", "Fix the bug.")
 
 
@@ -40,9 +40,9 @@ def train():
     inputs = csr_matrix((np.concatenate(values), np.concatenate(buckets), starts), shape=(len(texts), BUCKETS))
     inputs.sum_duplicates()
     model = LogisticRegression(C=30, fit_intercept=False, max_iter=200)
-    side = model.fit(inputs[: len(written)], [label in CHANGES for label, _ in written]).coef_[0]
+    side = model.fit(inputs[: len(written)], [label not in QUESTIONS for label, _ in written]).coef_[0]
     model.set_params(class_weight="balanced", C=10)  # deletions are few, and must not pass for edits
-    kinds = model.fit(inputs, [KINDS.index(label) for label in labels]).coef_.T
+    kinds = model.fit(inputs, [LABELS.index(label) for label in labels]).coef_.T
     weights = {"rarity": rarity, "side": side, "kinds": kinds}
     np.savez_compressed(WEIGHTS_FILE, **{name: np.round(w * SCALE).astype(np.int16) for name, w in weights.items()})
 

@@ -100,3 +100,13 @@ def test_with_the_switch_off_the_task_is_taken_whole(tmp_path):
     brain = Scripted(PORT, PRICE, FINISHED, capabilities=GRAMMAR)
     ReActAgent(brain, Tools(plant(tmp_path, FILES), kit="full"), guidance=Guidance(parts=False)).run(TASK)
     assert asked(brain.requests[0]) == TASK
+
+
+def test_a_part_that_went_in_circles_does_not_limit_the_next(tmp_path):
+    copy = block(EDIT, "app.ini", "port = 80", "port = 80")
+    _, requests = play(tmp_path, FILES, TASK, copy, copy, final("I could not."), PRICE, FINISHED)
+    assert "firing" in asked(requests[3]) and allows(requests[3], PRICE)
+
+
+def test_a_pair_of_quotations_is_never_cut():
+    assert clauses_of('add "tin" and "zinc" and sort them') == ['add "tin" and "zinc" ', "and sort them"]

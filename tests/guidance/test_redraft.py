@@ -200,7 +200,8 @@ def test_after_a_move_the_next_file_must_match_the_task_as_well(tmp_path):
 
 
 def test_a_second_definition_of_a_class_is_refused(tmp_path):
-    _, events = play(tmp_path, "Add a colour to Dock", block(ADD, "dock.py", "class Dock:\n    colour = 1"))
+    again = action("write_file", path="dock.py", content="class Dock:\n    colour = 1\n", append=True)
+    _, events = play(tmp_path, "Add a colour to Dock", again)
     assert "already defines Dock" in of_type(events, "observation")[0].text
     assert (tmp_path / "dock.py").read_text() == DOCK
 

@@ -180,3 +180,16 @@ def test_the_check_is_stopped_at_its_limit_of_memory(tmp_path, monkeypatch):
 )
 def test_the_common_runners_failures_are_told_apart(line, name):
     assert Failure(f"noise\n{line}\nFAILED (failures=1)\n").tests == {name}
+
+
+def test_a_change_that_breaks_the_check_is_given_up_at_its_second_edit(play, tmp_path):
+    plant(tmp_path, {"calc.py": FILES["calc.py"].replace("-", "+")})
+    replies = edit("''", "'sum'"), edit("None", "''"), edit("'all'", "'sum'"), final("Finished.")
+    events = play(*replies, task="Change the label to 'all'")
+    assert [check.verdict for check in of_type(events, "check")] == ["passed", "failed", "failed", "passed"]
+    assert events[-1].done and "'all'" in play.files()["calc.py"]
+
+
+def test_the_error_that_kept_a_node_test_from_loading_is_told():
+    output = "# ReferenceError: test is not defined\n#     at Object.<anonymous>\nnot ok 1 - a.test.js\n  error: 'x'\n"
+    assert "ReferenceError: test is not defined" in Failure(output).summary

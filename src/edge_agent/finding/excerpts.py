@@ -19,7 +19,7 @@ _LEAST_TOKENS = 30
 _TINY_TOKENS = 120
 _RIVAL = 0.03  # how likely a passage must be, beside the best
 _WORTH_OF_NEWS = 6
-_MOST_CONSTANTS = 3
+_MOST_CONSTANTS, _MOST_CALLED = 3, 2
 _SEARCHED_FOR_NUMBERS, _SEARCHED_FOR_TITLES = 8, 20  # passages
 _MOST_FILES_TO_CHANGE = 3  # shown more, a small model edits any of them
 _LITERAL = re.compile(r"""[=:] *(?:-?\d|["']|[Tt]rue|[Ff]alse)""")
@@ -112,6 +112,7 @@ def choose(
                 page.add(passage.text, range(len(passage.text.lines)))
             if is_first:
                 page.add_what_is_spelled_out(passages)
+                page.add_what_it_builds_on(passage, passages)
             if likelihood > total / 10:
                 page.add_constants(passages)
     return list(page.excerpts.values())
@@ -170,6 +171,21 @@ class _Page:
                 has_one = any(word.isdigit() and word[1:] and word in self._lacking for word in words)
                 if has_one and index not in text.comment_lines:
                     self.add(text, [*text.headings(index), index])
+
+    def add_what_it_builds_on(self, best: Passage, passages: Sequence[Passage]) -> None:
+        """For a question that names a function or class: what that calls or inherits, which no word leads to."""
+        text, named = best.text, best.definition
+        if self._query.wants_change or not (named and named.name in NAME.findall(self._query.text)):
+            return
+        code = "\n".join(text.lines[index] for index in best.lines if index not in text.comment_lines)
+        used = set(NAME.findall(code)) - {named.name}
+        found: dict[str, Passage] = {}
+        for passage in (p for p in passages if p.text is text and p.definition and p.definition.is_function):
+            for owner in (passage.definition, passage.definition and passage.definition.parent):
+                if owner and owner.name in used:
+                    found.setdefault(owner.name, passage)
+        for passage in list(found.values())[:_MOST_CALLED]:
+            self.add_passage(passage, self.room // 2)
 
     def news_in(self, passage: Passage) -> float:
         """From 0 to 1: how telling the query's words are that only this would bring."""

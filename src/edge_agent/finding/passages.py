@@ -16,7 +16,7 @@ _LARGE_CHARS = 300_000
 _HITS_A_WORD = 100
 _TABLES, _LOGS, _PROSE = (".csv", ".tsv"), (".log", ".jsonl", ".ndjson"), (".md", ".rst", ".txt", ".docx", ".pdf")
 _PROSE_NAMES = ("readme", "changelog", "changes", "history", "news")
-_KEY = re.compile(
+KEY = re.compile(
     r"""\s*(?:(?:export|const|let|var|static|pub|final|#define) +|(?:self|this)\.)*["']?([\w$.-]+)["']? *[:=]"""
 )
 
@@ -56,15 +56,15 @@ class Text:
         if is_code(self.path):
             return [d.signature for d in self.outline.definitions if d.signature < index < d.lines.stop][-2:]
         found: list[int] = []
-        depth = _depth(self.lines[index])
+        depth = len(margin_of(self.lines[index]))
         for above in range(index, max(index - 400, -1), -1):
             line = self.lines[above]
             if self.opens_section(above):
                 return [above, *found][-2:] if above < index else []
             if line.startswith("|") and self.lines[index].startswith("|") and above < index:
                 found = [above]
-            elif line.strip(" \t{[") and _depth(line) < depth:
-                found, depth = [above, *found], _depth(line)
+            elif line.strip(" \t{[") and len(margin_of(line)) < depth:
+                found, depth = [above, *found], len(margin_of(line))
         return found[-2:]
 
     def passages(self, words: Sequence[str]) -> list["Passage"]:
@@ -165,9 +165,9 @@ class Passage:
         if self.text.is_prose or self.text.is_rows:
             return {}
         inside = self.text.function_at(self.lines[-1])
-        matches = ((i, _KEY.match(self.text.lines[i][:200])) for i in self.lines if i not in self.text.comment_lines)
+        matches = ((i, KEY.match(self.text.lines[i][:200])) for i in self.lines if i not in self.text.comment_lines)
         return {m[1]: index for index, m in matches if m and (not inside or re.search(r"(self|this)\.", m[0]))}
 
 
-def _depth(line: str) -> int:
-    return len(line) - len(line.lstrip())
+def margin_of(line: str) -> str:
+    return line[: len(line) - len(line.lstrip())]

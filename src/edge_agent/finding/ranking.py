@@ -62,7 +62,7 @@ class Query:
     wants_change: bool = False
     named: Sequence[str] = ()  # files
     frames: Sequence[tuple[str, int]] = ()  # lines that were pointed at, the likeliest first
-    near: Sequence[str] = ()  # files that a failing test imports
+    near: Sequence[str] = ()  # files that a failing test imports, or that were named just before
     suspects: Mapping[tuple[str, int], float] = field(default_factory=dict)  # lines that it ran, each from 0 to 1
     only_source: bool = False
     about_rows: bool = False

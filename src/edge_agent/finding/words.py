@@ -7,6 +7,7 @@ from functools import lru_cache
 NAME = re.compile(r"\w+")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts without spaces are compared two characters at a time
 _PART = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([A-Z]+(?![a-z])|[^\W\d_{_UNSPACED}][^\W\d_A-Z{_UNSPACED}]*|\d+)")
+_TAG = re.compile(r"</?[a-z][a-z\d]{0,9}>")
 _LONGEST_NAME = 80
 # Rare in code and so seemingly telling, but they only hold a sentence together.
 _FUNCTION_WORDS = frozenset(
@@ -117,4 +118,4 @@ def is_english(text: str) -> bool:
 
 def as_prose(text: str) -> str:
     """Code as an encoder of sentences reads it best."""
-    return " ".join(part for name in NAME.findall(text) for part in parts_of(name[:_LONGEST_NAME]))
+    return " ".join(part for name in NAME.findall(_TAG.sub(" ", text)) for part in parts_of(name[:_LONGEST_NAME]))

@@ -15,10 +15,11 @@ from .check_changes import what_is_left
 from .findings import removed_and_added
 from .guess import Guess, guess
 from .hook import Ending, Hook, Opening
-from .parts import Part, parts_of
+from .parts import Part, clauses_of, parts_of
 from .state import Act, RunState
 
 PART = "part"  # the action of the look that tells of the next one
+_CLEAR_KIND = 0.6
 _CAPITAL = re.compile(r"\w,? [A-Z][a-z]")
 
 
@@ -34,7 +35,7 @@ class Agenda(Hook):
         run = self.run
         if not (self._parts or run.tries) and run.on.parts and self._is_a_plain_change:
             self._whole = run.task, run.guess
-            parts = parts_of(run.task)
+            parts = self._with_details_joined(parts_of(run.task))
             run.aim = " ".join(part.aim for part in parts)
             # Of moves that are taken apart, a later one moves the same file again.
             if parts[1:] and run.constraint and any(self._guess_of(part).kind != "move" for part in parts):
@@ -95,14 +96,33 @@ class Agenda(Hook):
     def _guess_of(self, part: Part) -> Guess:
         return self._whole[1].with_kinds_of(guess(part.aim))
 
+    def _with_details_joined(self, parts: list[Part]) -> list[Part]:
+        """A sentence that says what a new option does reads like a second extension, but names no place."""
+        joined = parts[:1]
+        for part in parts[1:]:
+            last = joined[-1]
+            is_a_detail = last.text.endswith(".") and not names_in(part.aim)
+            if is_a_detail and all(self._guess_of(each).is_to("extend") for each in (last, part)):
+                joined[-1] = Part(f"{last.text} {part.text}", f"{last.aim} {part.aim}")
+            else:
+                joined.append(part)
+        return joined
+
     def _take_up(self, first: int) -> None:
         self._at, self._is_over = next(at for at in range(first, len(self._parts)) if at not in self._made), False
-        part = self._parts[self._at]
-        self.run.take_up(part.text, self._guess_of(part), part.aim)
+        run, part, before = self.run, self._parts[self._at], self._parts[self._at - 1].aim if self._at else ""
+        guessed, changed, named = self._guess_of(part), run.changed, [*run.named_before, *run.findings.named]
+        lacks_a_verb = before and not guessed.may_be(guessed.kind, share=_CLEAR_KIND)
+        guessed = self._guess_of(Part(part.text, f"{before} {part.aim}")) if lacks_a_verb else guessed
+        run.take_up(part.text, guessed, part.aim)
+        run.named_before = named
         # A part that names nothing may mean the same thing. One that changed nothing may be the reason for the next.
         names_something = values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)
-        if self._at and not (names_something and self._at - 1 in self._made):
-            self.run.background = self._parts[self._at - 1].aim
+        if not (names_something and self._at - 1 in self._made):
+            run.background = before
+            run.done_with = changed if lacks_a_verb and values_in(before) else []
+        if (topic := clauses_of(self._whole[0])[0]).rstrip().endswith(":"):  # it holds for all parts
+            run.background = f"{topic}{run.background}"
 
     def _is_held_by(self, at: int, act: Act) -> bool:
         """Whether a change for another part has this one's values, and a word that only this one says."""

@@ -50,9 +50,11 @@ def lacking_names(run: RunState) -> list[str]:
 
 
 def new_method(task: str, text: Text) -> NewMethod | None:
-    """What the task writes as `Class.name`, where the file has that class but not that name."""
+    """What the task writes as `Class.name`, where the file has that class or instance but not that name."""
     for owner, name in re.findall(r"\b([A-Z]\w+)[.#](\w+)", task[:_TASK_CHARS]):
-        methods = [d for d in text.outline.definitions if d.parent and d.parent.name == owner and d.is_function]
+        made_from = re.findall(rf"(?m)^{owner} *= *(\w+)\(", "\n".join(text.lines))
+        functions = (d for d in text.outline.definitions if d.is_function)
+        methods = [d for d in functions if d.parent and d.parent.name in (owner, *made_from)]
         if methods and not any(re.search(rf"\b{name}\b *[(=:]", line) for line in text.lines):
             return NewMethod(name, methods[-1].signature)
     return None

@@ -8,12 +8,12 @@ from ..finding.words import is_english, words_in
 from ..protocols.base import ToolCall
 from ..protocols.text import FINAL
 from .check_changes import is_change_missing
-from .example import FINISHED
 from .findings import FEW_PASSAGES
 from .focus import FOUND_NOTHING, GIVING_UP
 from .hook import Ending, Hook, Menu
 from .own_tools import fitting_tools
 from .support import is_mostly_unseen, misspelt, sources_of, stands_with, unseen_values
+from .worked import FINISHED
 
 _SHORT_CHARS = 300  # an explanation may bring an example of its own
 _CHECKED = {

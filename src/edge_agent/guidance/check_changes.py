@@ -6,6 +6,7 @@ from ..errors import ToolError
 from ..events import Change
 from ..finding.ranking import names_in
 from ..finding.syntax import is_code, undefined_names
+from ..finding.words import NAME
 from ..tools.reading import decode
 from .asked import lacking_file_name, lacking_files, lacking_names, lacking_values, values_in
 from .findings import FEW_PASSAGES, first_line_of, removed_and_added
@@ -13,7 +14,7 @@ from .hook import Ending, Hook
 from .left_behind import lines_left_behind, reminder_of
 from .own_tools import fitting_tools
 from .state import Act, RunState
-from .whole_folders import rest_of_the_folder
+from .whole_folders import rest_of_the_folder, rest_of_the_type
 
 _LIKELY = 0.7
 
@@ -33,9 +34,13 @@ class CheckChanges(Hook):
             missing = [f"The requested change to {path} was not made." for path in _failed_files(run)]
             if run.changed and run.on.challenge and (lacking := _lacking(run)):
                 missing.append(f"The task mentions {', '.join(lacking)}, which no change holds. A part may be missing.")
-            if run.guess.kind == "rename" and run.on.challenge and (lines := lines_left_behind(run)):
+            if (
+                (run.guess.kind == "rename" or run.guess.is_to("remove"))
+                and run.on.challenge
+                and (lines := lines_left_behind(run))
+            ):
                 missing.append(f"The old value is still in {lines[0]}")
-            if run.on.challenge and (rest := rest_of_the_folder(run)):
+            if run.on.challenge and (rest := rest_of_the_folder(run) or rest_of_the_type(run)):
                 missing.append(f"{rest[0]} matches the task as well as what was deleted, but it was kept.")
             if names := _undefined(run):
                 missing.append(f"The change uses {', '.join(names)}, which nothing defines.")
@@ -58,6 +63,8 @@ def what_is_left(run: RunState) -> str | None:
         return f"The task also mentions {', '.join(lacking)}. Is a change left to make?"
     if run.on.challenge and (lines := lines_left_behind(run)):
         return reminder_of(lines)
+    if run.on.challenge and (rest := rest_of_the_type(run)):
+        return f"{rest[0]} is of that type too. Delete it, unless the task spares it."
     return None
 
 
@@ -106,7 +113,8 @@ def _is_pointed_at(run: RunState, change: Change) -> bool:
         return change.path in run.findings.named
     path, line = run.findings.raised_at or ("", 0)
     has_raised = path == change.path and line in function.lines
-    return has_raised or change.path in run.findings.named or function.name in names_in(run.task)
+    names = NAME.findall(run.task) if run.guess.is_to("extend") else names_in(run.task)
+    return has_raised or change.path in run.findings.named or function.name in names
 
 
 def _failed_files(run: RunState) -> list[str]:

@@ -23,7 +23,7 @@ _FAILED_TEST = re.compile(
     re.MULTILINE,
 )
 _TELLING = re.compile(
-    r"^> +\S|^\s*[\w.]*(?:Error|Exception|Interrupt)\b|^\s*(?:expected|actual|received|left|right|error):"
+    r"^> +\S|^[\s#]*[\w.]*(?:Error|Exception|Interrupt)\b|^\s*(?:expected|actual|received|left|right|error):"
     r"|\bpanicked\b|\berror(?:\[\w+\])?: |^\s*[+-] +\S",
     re.IGNORECASE,
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from difflib import SequenceMatcher
 
 from ..events import Change, Look
-from ..finding.excerpts import Excerpt
+from ..finding.excerpts import Excerpt, whole
 from .readable import Readable
 
 FEW_PASSAGES = 40  # among so few, the right one is nearly always shown
@@ -20,6 +20,7 @@ class Findings:
     passages: list[Excerpt] = field(default_factory=list)  # one for each file, the likeliest first
     surveys: list[Look] = field(default_factory=list)  # a map of the files, a table's columns
     raised_at: tuple[str, int] | None = None  # the innermost line of a traceback
+    to_remove: Excerpt | None = None  # the first line of a block, where a deletion means that and no file
     needs_search: bool = False  # the task is in other words than the files, so the model searches first
     fell_short: bool = False  # the model made up an answer, so a search shows other passages
     absent_words: set[str] = field(default_factory=set)  # of the task, which no searched file holds
@@ -58,6 +59,8 @@ class Findings:
         files.forget()
         for change in changes:
             if not (excerpt := self.of(change.moved_from or change.path)):
+                new = files.text(change.path) if change.created and not change.moved_from else None
+                self.passages[:0] = [whole(new)] if new and new.lines else []
                 continue
             text = files.text(change.path)
             if text is None or len(text.lines) > _MOST_LINES_ALIGNED:

@@ -16,6 +16,7 @@ from .hook import Hook, Menu, Opening
 from .left_behind import places_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
 from .redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE
+from .whole_folders import rest_of_the_type
 
 GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
 
@@ -45,6 +46,7 @@ class Focus(Hook):
         run, guess, must_search = self.run, self.run.guess, self.run.findings.needs_search
         is_first = max(run.replies, len(run.acts)) <= must_search
         is_flailing = run.replies > len(run.acts) or any(act.result.failed for act in run.acts[-1:])
+        is_thorough = guess.kind == "rename" or guess.is_to("remove")
         if must_search and run.replies < 2 and not run.acts:
             _keep(menu, {_SEARCH})
             menu.answer_start = GIVING_UP
@@ -55,10 +57,12 @@ class Focus(Hook):
             self._for_a_question(menu)
         elif guess.is_sure and is_first and self._writers:
             self._for_a_change(menu)
-        elif guess.kind == "rename" and run.acts and run.acts[-1].result.changes and places_left_behind(run):
+        elif is_thorough and run.acts and run.acts[-1].result.changes and places_left_behind(run):
             menu.answer_start = GIVING_UP  # the value is to change everywhere
         elif self._has_nothing_left_to_change or self._has_made_its_one_change:
             _keep(menu, set())
+        elif guess.is_sure and guess.kind == "set" and len(run.acts) == run.replies == 1 and run.acts[0].is_a_copy:
+            menu.answer_start = GIVING_UP  # it took the wrong line
         elif (change := next(iter(run.changes[-1:]), None)) and (change.moved_from or change.deleted):
             self._after_a_move_or_deletion(menu)
         elif not guess.wants_change and self._has_searched_again:
@@ -95,13 +99,16 @@ class Focus(Hook):
         run = self.run
         menu.answer_start = GIVING_UP
         tools = {tool for kind, tool in _TOOLS.items() if run.guess.may_be(kind)}
-        if not run.guess.may_be("rename", share=0.3):
-            tools.discard(_TOOLS["rename"])
+        tools -= {_TOOLS[kind] for kind in ("rename", "move") if not run.guess.may_be(kind, share=0.3)}
         if run.guess.wants_no_deletion:
             tools.discard(_TOOLS["delete"])
         forms = {form for kind, forms in _FORMS.items() if run.guess.may_be(kind) for form in forms}
         if ADD in forms and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
             forms.add(EDIT)  # outside code, what is added seldom belongs at the end
+        if run.guess.is_to("extend"):
+            forms.add(INSERT)
+        if run.guess.is_to("remove"):
+            forms -= {ADD, INSERT}
         if run.guess.kind == "add" and lacking_files(run):
             forms = {CREATE}
         if not (tools <= self._writers and (tools or forms & menu.blocks.keys())):
@@ -130,6 +137,7 @@ class Focus(Hook):
             for path in run.findings.paths
             if path in run.findings.named or (shared.issubset(words_in(path)) and path.endswith(ending))
         ]
+        alike = rest_of_the_type(run) or alike
         left = [path for path in alike[:_MOST_PATHS] if run.files.exists(path)]
         schema = menu.calls.pop(call.name)
         if run.guess.odds["rename"] < UNLIKELY:

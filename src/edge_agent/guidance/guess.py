@@ -6,7 +6,7 @@
 import math
 import re
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -15,6 +15,9 @@ from typing import Any
 QUESTIONS = ("ask", "tour", "table")
 CHANGES = ("set", "fix", "add", "rename", "create", "move", "delete")
 KINDS = QUESTIONS + CHANGES
+# Finer kinds, each within one of those: taking lines out of a file, and giving existing code more to do.
+FINER = {"remove": "set", "extend": "fix"}
+LABELS = (*KINDS, *FINER)
 WEIGHTS_FILE = Path(__file__).with_name("guess.npz")
 BUCKETS = 1 << 17
 SCALE = 8  # the weights are stored as whole eighths
@@ -33,6 +36,7 @@ _END_CHARS = 400  # a request stands before or after what is pasted with it
 class Guess:
     odds: dict[str, float]  # of each kind
     mode: str = "auto"  # the user's word, which is a fact
+    finer: dict[str, float] = field(default_factory=dict)  # each as a share of the kind that holds it
 
     @property
     def wants_change(self) -> bool:
@@ -55,13 +59,25 @@ class Guess:
     def wants_no_deletion(self) -> bool:
         return self.is_sure and (self.kind == "fix" or self.odds["delete"] + self.odds["move"] < UNLIKELY)
 
+    @property
+    def likeliest(self) -> str:
+        """The kind, or the finer one within it."""
+        return next(filter(self.is_to, FINER), self.kind)
+
+    def is_to(self, finer: str) -> bool:
+        return self.kind == FINER[finer] and self.finer.get(finer, 0) > 0.5
+
     def may_be(self, kind: str, share: float = 0.15) -> bool:
         return kind in self._side and self.odds[kind] >= share * self._share(self._side)
 
     def with_kinds_of(self, other: "Guess") -> "Guess":
         """For a part or a translation of the task, which is a change if the task is one, however it is worded."""
         scale = self._share(self._side) / other._share(self._side)
-        return Guess(self.odds | {kind: other.odds[kind] * scale for kind in self._side}, self.mode)
+        return Guess(self.odds | {kind: other.odds[kind] * scale for kind in self._side}, self.mode, other.finer)
+
+    def as_finer(self, finer: str) -> "Guess":
+        """Where the files tell more than the words did."""
+        return self.with_kinds_of(Guess({kind: float(kind == FINER[finer]) for kind in KINDS}, finer={finer: 1}))
 
     @property
     def _side(self) -> tuple[str, ...]:
@@ -82,18 +98,21 @@ def guess(task: str, mode: str = "auto", *, tests_fail: bool = False) -> Guess:
         votes = {kind: whole[kind] + max(part[kind] for part in parts) for kind in side}
         votes |= {"fix": votes["fix"] * math.exp(lead / 2)} if side is CHANGES else {}
         odds |= {kind: votes[kind] / sum(votes.values()) * sum(whole[k] for k in side) for kind in side}
-    return Guess(odds, mode)
+    return Guess(odds, mode, {finer: whole[finer] for finer in FINER})
 
 
 def _odds(text: str, lead: float = 0) -> dict[str, float]:
+    """Of each kind, and of each finer kind within its own."""
     import numpy as np
 
     rarity, side, kinds = _weights()
     buckets, values = features(text, rarity)
     change = 1 / (1 + math.exp(-float(values @ side[buckets]) - lead))
-    odds = dict(zip(KINDS, np.exp(values @ kinds[buckets]).tolist(), strict=True))
+    odds = dict(zip(LABELS, np.exp(values @ kinds[buckets]).tolist(), strict=True))
+    odds |= {kind: odds[kind] + odds[finer] for finer, kind in FINER.items()}
+    within = {finer: odds[finer] / odds[kind] for finer, kind in FINER.items()}
     sides = ((QUESTIONS, 1 - change), (CHANGES, change))
-    return {kind: share * odds[kind] / sum(odds[k] for k in side) for side, share in sides for kind in side}
+    return within | {kind: share * odds[kind] / sum(odds[k] for k in side) for side, share in sides for kind in side}
 
 
 def features(task: str, rarity: Any) -> tuple[list[int], Any]:

@@ -4,12 +4,15 @@ import re
 
 from ..finding.excerpts import Excerpt
 from ..finding.roles import role_of
+from ..finding.syntax import outline
 from ..finding.words import telling_words, words_in
+from ..tools.reading import decode
 from .findings import removed_and_added
 from .state import RunState
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)*(?![\w]|\.\d)")
 _LONG_NUMBER = re.compile(r"\d{2,}(?: \d{2,})+|\d{6,}")  # such as a telephone's
+_BARE_NAME = re.compile(r"(?<![\w.])\w+")
 _MOST_LINES, _MOST_PASSAGES = 4, 20
 
 
@@ -28,7 +31,7 @@ def places_left_behind(run: RunState) -> list[tuple[str, int]]:
     A plain number may be there by chance, so its line or its path must also share a word with the task.
     """
     if not (replaced := _replaced_numbers(run)):
-        return []
+        return [(e.path, index) for e in uses_of_removed_functions(run) for index in e.indexes][:_MOST_LINES]
     named = _words_for_other_files(run)
     asked = set(telling_words(run.task)) - set(words_in(" ".join(run.changed)))
     left = []
@@ -48,7 +51,7 @@ def places_left_behind(run: RunState) -> list[tuple[str, int]]:
 def unshown_lines_left_behind(run: RunState) -> list[Excerpt]:
     """One line of each file that the task speaks of, or that has an old number too long to be there by chance."""
     if not (replaced := _replaced_numbers(run)):
-        return []
+        return uses_of_removed_functions(run)
     gone = "\n".join(line for change in run.changes for line in removed_and_added(change)[0])
     long = [number for number in _LONG_NUMBER.findall(gone) if replaced.intersection(number.split())]
     named = _words_for_other_files(run)
@@ -60,6 +63,22 @@ def unshown_lines_left_behind(run: RunState) -> list[Excerpt]:
             if any(number in line for number in long) or (is_named and replaced.intersection(_NUMBER.findall(line))):
                 found.setdefault(text.path, Excerpt(text, [index], []))
     return list(found.values())
+
+
+def uses_of_removed_functions(run: RunState) -> list[Excerpt]:
+    """In the file that defined them, such as in its list of exports."""
+    writes = [write for act in run.acts for write in act.result.writes] if run.guess.is_to("remove") else []
+    found = []
+    for path, before in {write.path: write.before for write in reversed(writes)}.items():
+        if not (before and (text := run.files.text(path))):
+            continue
+        was, now = (
+            {d.name for d in o.definitions if not d.parent} for o in (outline(path, decode(before)), text.outline)
+        )
+        code = (index for index in range(len(text.lines)) if index not in text.comment_lines) if was - now else ()
+        if uses := [index for index in code if (was - now).intersection(_BARE_NAME.findall(text.lines[index]))]:
+            found.append(Excerpt(text, uses[:_MOST_LINES], []))
+    return found
 
 
 def _replaced_numbers(run: RunState) -> set[str]:

@@ -8,8 +8,9 @@ import re
 from collections import Counter
 from collections.abc import Container
 
+from ..finding.blocks import block_at, is_meant_whole, opens_a_collection, words_naming
 from ..finding.excerpts import Excerpt
-from ..finding.passages import Text
+from ..finding.passages import Text, margin_of
 from ..finding.roles import is_about_comments, role_of
 from ..finding.syntax import is_code
 from ..finding.words import as_prose, is_english, telling_words, words_in
@@ -35,22 +36,50 @@ def likely_lines(run: RunState, shown: list[Excerpt]) -> list[Excerpt]:
     lines = [(e.text, i) for e in shown for i in e.indexes if e.text.lines[i].rstrip() not in written]
     if not 0 < len(lines) <= _MOST_COMPARED:
         return []
-    scores = _scores(run, " ".join([run.aim, *searches]), lines)
+    scores = _scores(run, " ".join([run.aim, run.background, *searches]), lines)
     best = (line for line, score in zip(lines, scores, strict=True) if score >= max(scores) - _MOST_BEHIND)
     return _only(shown, {(text.path, index) for text, index in best})
 
 
-def lines_to_add_after(shown: list[Excerpt], likely: list[Excerpt]) -> list[Excerpt]:
-    """Of a list or a table, its last entry. Offered the title, a model copies the whole list out below it."""
-    places = {(e.path, index) for e in likely for index in e.indexes if not e.text.opens_section(index)}
+def lines_to_remove(shown: list[Excerpt], likely: list[Excerpt], aim: str) -> list[Excerpt]:
+    """A line that opens a block only if the task means all of that, or it is a likely function."""
+    places = {(e.path, i) for e in likely for i in e.indexes if e.text.function_at(i) or not block_at(e.text, i)[1:]}
+    places |= {(e.path, i) for e in shown for i in e.indexes[:_MOST_COMPARED] if is_meant_whole(e.text, i, aim)}
+    return _only(shown, places)
+
+
+def lines_to_add_after(shown: list[Excerpt], likely: list[Excerpt], aim: str) -> list[Excerpt]:
+    """Of a list or a table, its last entry, or a likely one in code.
+
+    Offered the title, a model copies the whole list out below it.
+    """
+    wanted = {(e.path, index) for e in likely for index in e.indexes if not e.text.opens_section(index)}
+    places = set(wanted)
     for excerpt in shown:
         text, indexes = excerpt.text, excerpt.indexes
         entries = {i for i in indexes if text.is_rows or (text.is_prose and _ENTRY.match(text.lines[i]))}
         if is_code(text.path) or role_of(text.path) == "history" or not entries:
-            places |= {(text.path, index) for index in indexes}
+            places |= {(text.path, index) for index in _near_the_named_section(excerpt, aim)}
+        for opener in (index for index in indexes[:_MOST_COMPARED] if opens_a_collection(text, index)):
+            inside = [i for i in block_at(text, opener)[1:-1] if i in indexes]
+            if inside and len({margin_of(text.lines[i]) for i in inside}) == 1:
+                places -= {(text.path, i) for i in (opener, *inside[:-1])} - (wanted - {(text.path, opener)})
         places -= {(text.path, index) for index in entries}
-        places |= {(text.path, index) for index in entries if index + 1 not in entries}
+        places |= {(text.path, i) for i in entries if i + 1 not in entries or _is_a_named_step(text.lines[i], aim)}
     return _only(shown, places)
+
+
+def _near_the_named_section(excerpt: Excerpt, aim: str) -> list[int]:
+    """All lines but the headings of other sections, where the task names one."""
+    text = excerpt.text
+    headings = [index for index in excerpt.indexes[:_MOST_COMPARED] if text.opens_section(index)]
+    named = {at for index in headings if words_naming(text, index, aim) for at in block_at(text, index)}
+    return [index for index in excerpt.indexes if not named or index in named or index not in headings]
+
+
+def _is_a_named_step(line: str, aim: str) -> bool:
+    """In a numbered list the order matters, so the task may say which step the new one follows."""
+    return line.lstrip()[:1].isdigit() and bool(_ENTRY.match(line) and set(telling_words(aim)) & set(words_in(line)))
 
 
 def lines_pointed_at(run: RunState, shown: list[Excerpt]) -> list[Excerpt]:

@@ -11,6 +11,7 @@ from ..common.token_count import clip, estimate
 from ..errors import ToolError
 from ..events import Event, Final, Look, Observation
 from ..finding import excerpts
+from ..finding.blocks import block_at
 from ..finding.overview import overview, readme_of
 from ..finding.passages import Text
 from ..finding.ranking import Query, is_flat
@@ -18,6 +19,7 @@ from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
 from .findings import first_line_of
 from .guess import guess
+from .inner_deletions import block_to_remove
 from .likely_tables import likely_tables, singles_out_rows, without_near_codes
 from .own_tools import fitting_tools
 from .plain_sql import table_names
@@ -25,6 +27,7 @@ from .state import RunState
 
 _FEW_PASSAGES = 10
 _MOST_PATHS, _MOST_NEIGHBOURS = 5000, 6
+_START_OF_BLOCK = 8  # lines
 _DATE = re.compile(r"(?<!\d)\d{4}[-_.]\d\d(?:[-_.]\d\d)?(?!\d)")
 _PROPER_NAME = re.compile(r"(?<=\w )[^\W\d_a-z]\w{2,}|\b\w+_\w+|\b[a-z]+[A-Z]\w*")
 
@@ -51,6 +54,10 @@ class Looking:
             self._show_parts_of_material(query)
         elif is_tour and (readme := run.files.text(readme_of(findings.paths) or "")):
             findings.add([excerpts.start_of(readme, self._budget - self._show_map(self._budget * 3 // 5))])
+        elif (guess.kind == "delete" or guess.is_to("remove")) and (target := self._block_to_remove(query)):
+            run.guess, findings.to_remove = guess.as_finer("remove"), target
+            lines = [*target.text.headings(target.focus[0]), *block_at(target.text, target.focus[0])[:_START_OF_BLOCK]]
+            findings.add([excerpts.Excerpt(target.text, lines, list(target.focus))])
         elif (guess.kind == "tour" and not pointed) or is_about_files:
             self._show_matches(query, self._budget - self._show_map(self._budget * 3 // 5))
         elif guess.kind == "create" and not pointed:
@@ -60,12 +67,16 @@ class Looking:
         if not (findings.passages or findings.surveys or findings.needs_search or run.job.material) and findings.paths:
             self._show_map(self._budget // 3)
 
+    def _block_to_remove(self, query: Query) -> excerpts.Excerpt | None:
+        return block_to_remove(query, self._run.finder.search(query), self._findings.paths)
+
     def _query(self) -> Query:
         run = self._run
         pasted = run.job.material[-2000:] if run.guess.wants_change else ""
         wording = f"{run.background}\n{run.aim}\n{pasted}".strip()
         query = run.finder.query(wording, wants_change=run.guess.wants_change, files=run.named)
-        query.about_rows = run.guess.may_be("table")
+        query.about_rows, query.near = run.guess.may_be("table"), [] if query.named else run.named_before
+        query.named = [path for path in query.named if path not in run.done_with]
         if run.failure and run.guess.kind == "fix":
             return run.failure.steer(query, run.finder)
         if query.named or query.frames or not run.job.history:
@@ -89,7 +100,7 @@ class Looking:
 
     def _show_matches(self, query: Query, budget: int) -> None:
         run, findings = self._run, self._findings
-        ranked = run.finder.search(query, self._searched)
+        ranked = [pair for pair in run.finder.search(query, self._searched) if pair[1].text.path not in run.done_with]
         findings.absent_words, findings.rivals = set(telling_words(query.text)) - query.rarity.keys(), len(ranked)
         is_foreign = not is_english(run.task) and 2 * len(query.rarity) < len(telling_words(query.text))
         is_led = query.named or query.frames or findings.surveys

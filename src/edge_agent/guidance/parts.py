@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..finding.words import telling_words
-from .guess import guess, pieces_of
+from .guess import FINER, guess, pieces_of
 
 ROLES = GOES_ON, OPENS, ASIDE = range(3)  # of a clause: it continues the one before, opens an edit, or asks for none
 WEIGHTS_FILE = Path(__file__).with_name("parts.npz")
@@ -56,7 +56,7 @@ def clauses_of(task: str) -> list[str]:
     starts = [0]
     for match in _ENCLOSED_OR_BREAK.finditer(task):
         if match[1] and match.end() < len(task) and re.search(r"[^\W\d]", task[starts[-1] : match.end()]):
-            starts.append(match.end())
+            starts += [] if _joins_a_pair(task, match) else [match.end()]
     return [task[start:stop] for start, stop in pairwise([*starts, len(task)])]
 
 
@@ -71,9 +71,24 @@ def features(clauses: list[str], roles: list[int]) -> dict[int, float]:
     values = {f"{name}:{sign}": 0.5 for name, sign in (("after", after), ("end", end), ("state", state))}
     values |= {f"{state}{after}": 0.5, f"{after}{words[:1]}": 0.5, f"{words[:2]}": 0.5, f"n{min(len(words), 9)}": 0.3}
     values["shared"] = min(len(set(telling_words(clause)) & set(telling_words(stretch))), 3) / 3
+    values |= {f"second:{words[1:2]}": 0.5, f"{after}before{min(len(stretch.split()), 6)}": 0.5}
+    values[f"{after}{_shapes(stretch)[-1:]}{_shapes(clause)[1:2]}"] = 0.5  # "A and B" pairs two things of one shape
+    values[f"{after}{guess(stretch).likeliest if index else ''}{guess(clause).likeliest}"] = 0.5
     for name, text, weight in (("own", clause, 1.0), ("before", stretch, 0.6), ("rest", rest, 0.4)):
         values |= {f"{name}:{sign}": weight * value for sign, value in _signs_of(text).items()} if text else {}
     return {zlib.crc32(name.encode(errors="replace")) % BUCKETS: value for name, value in values.items()}
+
+
+def _joins_a_pair(task: str, conjunction: re.Match[str]) -> bool:
+    """Two quotations or names of one shape around a bare "and" are both objects of one verb."""
+    before, after = _shapes(task[: conjunction.start()])[-1:], _shapes(task[conjunction.end() :])[1:2]
+    return conjunction[1] == " " and before == after and not set(before) <= {"a", "Aa", "0"}
+
+
+def _shapes(text: str) -> list[str]:
+    """Of its words, such as `Aa` or `"a"`."""
+    words = re.sub(r" \([^()]*\)", "", text).split()
+    return [re.sub(r"[A-Z]+", "A", re.sub(r"[^\W\dA-Z_]+", "a", re.sub(r"[\d.]+", "0", w)))[:4] for w in words]
 
 
 def _likeliest_roles(clauses: list[str]) -> list[int]:
@@ -96,7 +111,9 @@ def _likeliest_roles(clauses: list[str]) -> list[int]:
 
 @lru_cache(maxsize=256)
 def _signs_of(text: str) -> dict[str, float]:
-    signs = {kind: odds / 2 for kind, odds in guess(text).odds.items()} | {"digit": 0.3 * any(map(str.isdigit, text))}
+    guessed = guess(text)
+    kinds = guessed.odds | {finer: share * guessed.odds[FINER[finer]] for finer, share in guessed.finer.items()}
+    signs = {kind: odds / 2 for kind, odds in kinds.items()} | {"digit": 0.3 * any(map(str.isdigit, text))}
     return signs | {str(piece): 1 / math.sqrt(len(group)) for group in pieces_of(text) for piece in group}
 
 

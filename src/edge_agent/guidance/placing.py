@@ -5,12 +5,14 @@ import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import takewhile
+from itertools import count, dropwhile, takewhile
 
+from ..finding.blocks import block_at, is_meant_whole
 from ..finding.excerpts import Excerpt
-from ..finding.passages import Text
+from ..finding.passages import Text, margin_of
 from ..finding.syntax import Definition, error_count, is_code, without_comments
 
+_STEP = re.compile(r"( *)(\d{1,4})[.)] ")
 _WRAPPERS = (("", ""), ("class A {\n", "\n}"))  # in some languages a method parses only inside a class
 
 
@@ -94,24 +96,72 @@ def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
             if not (is_cut_short or len(margin_of(text.lines[at])) > len(indent)):
                 break
             at += 1
+        if step := _STEP.match(text.lines[anchor]):
+            return _renumbered(text, at, next(_indented(new, indent)), step)
     elif len(margin_of(below)) > len(indent):
         indent = margin_of(below)
     return _soundest(text, [Edit(range(at, at), lines) for lines in _indented(new, indent)])
 
 
-def removed(excerpt: Excerpt, old: list[str], *, only_the_last: bool) -> Edit | None:
-    """With `only_the_last`, the other lines merely tell the place. A function's first line stands for all of it."""
-    places = places_of(excerpt, old)
+def removed(excerpt: Excerpt, old: list[str], task: str, *, only_the_last: bool) -> Edit | None:
+    """With `only_the_last`, the other lines merely tell the place.
+
+    The first line of a function, or of a block that the task means, stands for all of it.
+    """
+    text, places = excerpt.text, places_of(excerpt, old)
     if len(places) != 1:
         return None
     span = range(places[0][-1 if only_the_last else 0], places[0][-1] + 1)
-    if whole := next(
-        (d for d in excerpt.text.outline.definitions if d.is_function and d.signature == span.start), None
-    ):
-        above = takewhile(lambda line: not line.strip(), reversed(excerpt.text.lines[: whole.lines.start]))
-        return Edit(range(whole.lines.start - len(list(above)), whole.lines.stop), [])
-    is_all_shown = all(index in places[0] or not excerpt.text.lines[index].strip() for index in span)
-    return _soundest(excerpt.text, [Edit(span, [])]) if is_all_shown else None
+    is_a_function = any(d.is_function and d.signature == span.start for d in text.outline.definitions)
+    if is_a_function or is_meant_whole(text, span.start, task):
+        return _soundest(text, [Edit(_with_its_surroundings(text, block_at(text, span.start)), [])])
+    is_all_shown = all(index in places[0] or not text.lines[index].strip() for index in span)
+    return _soundest(text, [Edit(span, [])]) if is_all_shown else None
+
+
+def merged(excerpt: Excerpt, new: list[str]) -> Edit | None:
+    """To add to a class or a collection, a model writes it out again. Lines that it left out are kept."""
+    text = excerpt.text
+    new = list(dropwhile(lambda line: line.strip() in {text.lines[i].strip() for i in text.comment_lines}, new))
+    places = places_of(excerpt, new[:1]) if new[1:] and is_code(text.path) else []
+    if len(places) != 1 or text.function_at(first := places[0][0]) or len(block := block_at(text, first)) < 2:
+        return None
+    old, new = text.lines[first : block.stop], next(_indented(new, margin_of(text.lines[first])))
+    plain = ([line.strip().removesuffix(",") for line in lines] for lines in (old, new))
+    lines = []
+    for kind, start, stop, low, high in SequenceMatcher(None, next(plain), next(plain), autojunk=False).get_opcodes():
+        lines += new[low:high] if kind == "equal" else [*old[start:stop], *new[low:high]]
+    return _soundest(text, [Edit(range(first, block.stop), way) for way in (lines, new)[: 1 + (len(new) > len(old))]])
+
+
+def with_its_comma(text: Text, edit: Edit) -> Edit:
+    """Of a new entry between two others. Without it, Python would join two strings in silence."""
+    lines, last = edit.applied_to(text.lines), edit.span.start + len(edit.lines) - 1
+    if not (is_code(text.path) and len(edit.lines) > len(edit.span) and 0 < last < len(lines) - 1):
+        return edit
+    above, entry, below = lines[last - 1 : last + 2]
+    is_between = above.endswith(",") and margin_of(above) == margin_of(entry) == margin_of(below) != ""
+    lacks_one = is_between and entry.endswith(("'", '"')) and below.lstrip().startswith(("'", '"'))
+    return Edit(edit.span, [*edit.lines[:-1], f"{entry},"]) if lacks_one else edit
+
+
+def _renumbered(text: Text, at: int, new: list[str], above: re.Match[str]) -> Edit:
+    """New steps of a numbered list, with those that follow them. A list in which all are 1 is left so."""
+    rest = list(takewhile(str.strip, text.lines[at:]))
+    if not (_STEP.match(new[0]) and any(line.startswith(f"{above[1]}{int(above[2]) + 1}") for line in rest)):
+        return Edit(range(at, at), new)
+    numbers = count(int(above[2]) + 1)
+    lines = [re.sub(rf"^{above[1]}\d+(?=[.)] )", lambda _: f"{above[1]}{next(numbers)}", x) for x in (*new, *rest)]
+    return Edit(range(at, at + len(rest)), lines)
+
+
+def _with_its_surroundings(text: Text, block: range) -> range:
+    """The comment above a block, and the blank lines on one side."""
+    start = next((c.start for c in text.outline.comments if c.stop == block.start and c.start), block.start)
+    above = len(list(takewhile(lambda line: not line.strip(), reversed(text.lines[:start]))))
+    below = len(list(takewhile(lambda line: not line.strip(), text.lines[block.stop :])))
+    opens_its_parent = not start or len(margin_of(text.lines[start - 1])) < len(margin_of(text.lines[start]))
+    return range(start - above, block.stop + below * (opens_its_parent and not above))
 
 
 def with_functions(excerpt: Excerpt, code: list[str]) -> Edit | None:
@@ -257,7 +307,3 @@ def _with_commas(text: Text, edit: Edit) -> Edit:
 def _is_sound(text: Text, edit: Edit) -> bool:
     after = error_count(text.path, "\n".join(edit.applied_to(text.lines)))
     return not after or after <= error_count(text.path, "\n".join(text.lines))
-
-
-def margin_of(line: str) -> str:
-    return line[: len(line) - len(line.lstrip())]

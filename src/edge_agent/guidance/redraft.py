@@ -9,10 +9,12 @@ from itertools import pairwise
 
 from ..common.messages import Reply
 from ..events import Look
+from ..finding.blocks import opens_a_collection
 from ..finding.excerpts import Excerpt
 from ..finding.passages import Text
 from ..finding.roles import is_about_comments
 from ..finding.syntax import is_code
+from ..finding.words import NAME
 from ..protocols.base import ToolCall
 from ..protocols.parsing import strip_reasoning
 from ..protocols.text import TextProtocol
@@ -20,7 +22,7 @@ from . import placing
 from .asked import new_method
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
-from .likely_lines import likely_lines, lines_pointed_at, lines_to_add_after
+from .likely_lines import likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
 from .second_keys import over_namesakes
 from .state import RunState
 
@@ -81,21 +83,28 @@ class Redraft(Hook):
             shown = functions
         elif elsewhere and self.run.guess.may_be("fix") and (lines := _other_lines(shown, self.run.tried)):
             # Told that a change failed, a small model makes it again, even when it is sampled.
-            _offer_only(lines, menu)
+            _offer_only(EDIT, lines, menu)
             return
         elif not (self.run.tries or self.run.replies) and self.run.findings.raised_at:
             shown = _around(shown, *self.run.findings.raised_at)
+        elif not self.run.replies and (rewrites := self._rewrites_of_the_named_function(shown)):
+            _offer_only(REWRITE, rewrites, menu)
+            return
         elif lines := _edits_of(lines_pointed_at(self.run, shown), of_a_bug=False):
-            _offer_only(lines, menu)
+            _offer_only(EDIT, lines, menu)
+            return
+        elif (target := self.run.findings.to_remove) and not self.run.replies and (line := _a_line_of(target)):
+            _offer_only(REMOVE, [[target.path, _OPEN, line, "\n"]], menu)
             return
         of_a_bug = not (self.run.replies or self.run.guess.may_be("set") or is_about_comments(self.run.task))
         settings = _without_section_names(shown, self.run.task)
         likely = likely_lines(self.run, settings)
-        anchors = lines_to_add_after(shown, likely)
+        anchors = lines_to_add_after(shown, likely, self.run.aim)
+        removable = lines_to_remove(shown, likely or settings, self.run.aim)
         forms: dict[str, list[Sequence]] = {
             EDIT: _edits_of(likely, of_a_bug=False, most=1) or _edits_of(settings, of_a_bug=of_a_bug),
             INSERT: [[e.path, _OPEN, line, _BETWEEN[INSERT], _SOME_CODE] for e in anchors if (line := _a_line_of(e))],
-            REMOVE: [[e.path, _OPEN, line, "\n"] for e in likely or settings if (line := _a_line_of(e))],
+            REMOVE: [[e.path, _OPEN, line, "\n"] for e in removable if (line := _a_line_of(e))],
             REWRITE: [[e.path, _OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
             ADD: [[e.path, _OPEN, _SOME_CODE] for e in shown],
             CREATE: [[_PATH, _OPEN, _SOME_CODE]],
@@ -114,6 +123,12 @@ class Redraft(Hook):
             rest: Sequence = [_BETWEEN[form], _ANY_CODE] if form in _BETWEEN else ["\n"]
             forms, menu.calls = {form: [[path, _OPEN, place, *rest] for place in places]}, {}
         menu.blocks = {form: [f"{form} ", *either(ways), _CLOSE, _AFTER] for form, ways in forms.items() if ways}
+
+    def _rewrites_of_the_named_function(self, shown: list[Excerpt]) -> list[Sequence]:
+        """A new parameter and its use take two edits of lines, and a small model makes only one."""
+        named = set(NAME.findall(self.run.aim)) if self.run.guess.is_to("extend") else set()
+        starts = ((e.path, start) for e in shown[:1] for start in function_starts(e))
+        return [[path, _OPEN, start, _SOME_CODE] for path, start in starts if NAME.findall(start)[-1] in named]
 
     def is_runaway(self, text: str) -> bool:
         return self.run.brain.local and any(text.startswith(f) and len(text) > most for f, most in _MOST_CHARS.items())
@@ -138,16 +153,19 @@ class Redraft(Hook):
         edit = None
         if excerpt and form == ADD and (method := new_method(self.run.aim, excerpt.text)):
             excerpt = Excerpt(excerpt.text, excerpt.indexes, [method.after])
-        if excerpt and form == INSERT:
+        if excerpt and form in (ADD, INSERT) and (edit := placing.merged(excerpt, new)):
+            pass
+        elif excerpt and form == INSERT:
             edit = placing.inserted(excerpt, old[0], new)
         elif excerpt and form == REMOVE:
-            edit = placing.removed(excerpt, old[0], only_the_last=was_asked_where)
+            edit = placing.removed(excerpt, old[0], self.run.aim, only_the_last=was_asked_where)
         elif excerpt and form != CREATE:
             edit = placing.replaced(excerpt, old[0], new) if old else placing.with_functions(excerpt, new)
         if excerpt and (edit or form == ADD):
             end = len(excerpt.text.lines)
             edit = over_namesakes(excerpt.text, edit or placing.Edit(range(end, end), new)) or edit
         if excerpt and edit:
+            edit = placing.with_its_comma(excerpt.text, edit)
             return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)})
         if old:
             new = [*old[0], *new] if form == INSERT else new
@@ -161,8 +179,8 @@ class Redraft(Hook):
         return ToolCall("write_file", {"path": path, "content": "\n".join(new) + "\n", **append}, fault=fault)
 
 
-def _offer_only(edits: list[Sequence], menu: Menu) -> None:
-    menu.calls, menu.blocks = {}, {EDIT: [f"{EDIT} ", *either(edits), _CLOSE, _AFTER]}
+def _offer_only(form: str, ways: list[Sequence], menu: Menu) -> None:
+    menu.calls, menu.blocks = {}, {form: [f"{form} ", *either(ways), _CLOSE, _AFTER]}
 
 
 def _new_methods(aim: str, shown: list[Excerpt]) -> list[Sequence]:
@@ -208,10 +226,14 @@ def _other_lines(shown: list[Excerpt], tried: list[tuple[str, int]]) -> list[Seq
 
 
 def _without_section_names(shown: list[Excerpt], task: str) -> list[Excerpt]:
-    """Offered the name of a section of settings, a model puts a second copy of a setting below it."""
+    """Offered the name of a section of settings, a model puts a second copy of a setting below it.
+
+    Offered the first line of a collection, it copies all of it out.
+    """
 
     def is_idle(text: Text, index: int) -> bool:
-        return not text.is_prose and text.opens_section(index) and text.lines[index].strip("[] ") not in task
+        is_a_section = not text.is_prose and text.opens_section(index)
+        return opens_a_collection(text, index) or (is_a_section and text.lines[index].strip("[] ") not in task)
 
     return [Excerpt(e.text, [i for i in e.indexes if not is_idle(e.text, i)], e.focus) for e in shown]
 

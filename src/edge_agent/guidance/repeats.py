@@ -6,11 +6,11 @@ from collections import Counter
 
 from ..common.messages import Reply
 from ..errors import ToolError
-from ..events import Change
+from ..events import Change, Look
 from ..protocols.base import ToolCall
 from ..tools.writing import Write
 from .findings import removed_and_added
-from .hook import Hook, Menu
+from .hook import Hook, Menu, Opening
 from .state import Act, RunState
 
 _REPEATS_TO_STOP = 3
@@ -27,6 +27,13 @@ class Repeats(Hook):
 
     def __init__(self, run: RunState) -> None:
         super().__init__(run)
+        self._forget()
+
+    def open(self, opening: Opening) -> list[Look]:
+        self._forget()  # of an earlier part of the task
+        return []
+
+    def _forget(self) -> None:
         self._results: Counter[tuple[str, str]] = Counter()
         self._count = self._cut_offs = 0
         self._just_repeated: ToolCall | None = None
@@ -34,12 +41,12 @@ class Repeats(Hook):
     def narrow(self, menu: Menu) -> None:
         """Told that it repeats itself, a model at temperature 0 does it again. So for one step it cannot.
 
-        After a refused edit it must first say what is wrong, or it writes the same edit again.
+        After a refused edit it must first say what is wrong, or it writes the same edit again. But if it has only
+        copied a line where a new value is wanted, it would say that there is nothing to do.
         """
-        menu.thought = any(
-            act.result.failed and not act.result.declined and self.run.changes_files(act.call)
-            for act in self.run.acts[-1:]
-        )
+        run = self.run
+        refused = [a for a in run.acts[-1:] if a.result.failed and not a.result.declined and run.changes_files(a.call)]
+        menu.thought = any(not (act.is_a_copy and run.guess.kind == "set") for act in refused)
         if call := self._just_repeated:
             menu.calls.pop(call.name, None)
             menu.blocks = {} if self.run.changes_files(call) else menu.blocks

@@ -2,18 +2,19 @@
 
 import posixpath
 import re
+from collections import Counter
 from itertools import takewhile
 
-from ..finding.passages import Text
-from .placing import Edit, difference, margin_of
+from ..finding.passages import Text, margin_of
+from .placing import Edit, difference
 
 # Where a key may stand only once in its block. An indented line of an .ini file continues a value.
 _KEYS = {
     (".json",): r'\s*("[^"]+")\s*:',
     (".yaml", ".yml"): r"\s*([\w.-]+):\s",
     (".toml", ".ini", ".cfg", ".properties"): r"([\w.-]+) *=",
-    (".py",): r"([A-Z][A-Z\d_]+) = ",
-    (".js", ".mjs", ".cjs", ".ts"): r"(?:export )?const ([A-Z][A-Z\d_]+) = ",
+    (".py",): r"""([A-Z][A-Z\d_]+) = |\s+(["'][^"']+["']): .*,$""",
+    (".js", ".mjs", ".cjs", ".ts"): r"""(?:export )?const ([A-Z][A-Z\d_]+) = |\s+([\w"'-]+): .*,$""",
 }
 
 
@@ -24,13 +25,18 @@ def over_namesakes(text: Text, edit: Edit) -> Edit | None:
         return None
 
     def key_of(line: str) -> tuple[str, str] | None:
-        return (margin_of(line), match[1]) if (match := re.match(pattern, line[:200])) else None
+        return (margin_of(line), match[match.lastindex or 0]) if (match := re.match(pattern, line[:200])) else None
 
     change = difference(text.lines, edit.applied_to(text.lines))
     added = [line for line in change.lines if line.strip(" \t},")]
     if change.span or not (added and all(map(key_of, added))):
         return None
     block = _block_around(text, change.span.start, margin_of(added[0]))
+    if (
+        margin_of(added[0]) and change.span.start == len(text.lines) and not block
+    ):  # it was put at the file's end, outside any
+        keys = Counter(map(key_of, text.lines))
+        block = [index for index, line in enumerate(text.lines) if keys[key_of(line)] == 1]
     known = {key_of(text.lines[index]): index for index in block if _stands_alone(text, index)}
     if not all(key_of(line) in known for line in added):
         return None

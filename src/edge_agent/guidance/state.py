@@ -55,6 +55,8 @@ class RunState:
     replies: int = 0  # likewise
     set_aside: list[Act] | None = None  # the acts of earlier parts, while the model is at one part of the task
     background: str = ""  # what that part may refer back to
+    named_before: list[str] = field(default_factory=list)  # files that earlier parts name, which it may mean too
+    done_with: list[str] = field(default_factory=list)  # files that it cannot mean: it asks for the same elsewhere
     tries: int = 0  # that failed the check, and were taken back
     tried: list[tuple[str, int]] = field(default_factory=list)  # the lines at which those began
     has_repeated_a_try: bool = False
@@ -157,6 +159,7 @@ class RunState:
         self.set_aside = None if aim is None else [*(self.set_aside or ()), *self.acts]
         self.task, self.aim, self.background, self.guess = task, aim or task, "", guessed
         self.acts, self.replies, self.stuck, self.findings, self.refused = [], 0, "", Findings(), set()
+        self.named_before, self.done_with = [], []
         self.finder = Finder(self.files, lambda: self.encoder)
         self.transcript.clear()
 

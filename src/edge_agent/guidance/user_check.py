@@ -64,12 +64,15 @@ class UserCheck(Hook):
         return run.on.first_look and run.job.context is None and run.guess.kind == "fix" and is_traceable
 
     def after_step(self, n: int) -> Iterator[Event]:
-        """A try that mends nothing is given up: a later one at once, and a first fix at its second edit."""
-        run = self.run
-        if (yield from self._check_new_changes(n)):
+        """A try that mends nothing is given up: a later one at once, and a first one at its second edit."""
+        run, earlier = self.run, self._latest if self._verdict == "failed" else None
+        if is_checked := (yield from self._check_new_changes(n)):
             self.tell_the_model()
         edits = sum(run.changes_files(act.call) for act in run.acts)  # refused ones too
-        is_going_in_circles = run.failure and run.guess.kind == "fix" and edits > 1 and not run.was_declined
+        is_no_better = is_checked and earlier and self._latest and earlier.tests and earlier.tests <= self._latest.tests
+        stays_broken = is_no_better and len(run.changed) == 1 and run.guess.kind in ("fix", "set", "add")
+        is_going_in_circles = (stays_broken or (run.failure and run.guess.kind == "fix")) and edits > 1
+        is_going_in_circles = is_going_in_circles and not run.was_declined
         if self._verdict == "failed" and (run.tries or is_going_in_circles) and not self._mends and run.steps_left:
             self._is_rejected = True
             yield from self.start_over_if_failed()
@@ -155,7 +158,8 @@ class UserCheck(Hook):
             before = "failed before too" if ending.check == "no_worse" else "fails"
             ending.warnings.append(f"The check {before}:\n{failure.summary}")
         if ending.check == "passed" and run.guess.kind == "fix" and self._passed_before:
-            ending.warnings.append("The check passed before the change too, so it does not show that the bug is fixed.")
+            claim = "the new behaviour works" if run.guess.is_to("extend") else "the bug is fixed"
+            ending.warnings.append(f"The check passed before the change too, so it does not show that {claim}.")
         if ending.check == "failed" and not run.on.challenge:  # which would give the whole account
             ending.answer = f"Not done: the check fails. The model said: {ending.answer}"
         if ending.check == "failed" and ending.changed:

@@ -1,6 +1,7 @@
-"""`delete_file` takes one file. A folder that the task speaks of becomes one call for each of its files."""
+"""`delete_file` takes one file, but a task may speak of a folder or of a type of file."""
 
 import posixpath
+import re
 
 from ..common.messages import new_call_id
 from ..finding.words import telling_words, words_in
@@ -9,6 +10,7 @@ from .hook import Hook
 from .state import RunState
 
 _MOST_FILES = 30
+_ENDING = re.compile(r"(?<![\w./])\*?(\.\w+)")
 
 
 class WholeFolders(Hook):
@@ -30,6 +32,18 @@ def rest_of_the_folder(run: RunState) -> list[str]:
     if not deleted or run.was_declined or run.job.history or not set(deleted).isdisjoint(run.findings.named):
         return []
     return list(filter(run.files.exists, _files_if_meant_whole(run, posixpath.dirname(deleted[0]))))
+
+
+def rest_of_the_type(run: RunState) -> list[str]:
+    """What is left after a deletion, where the task speaks of files by their ending alone, as in `*.tmp`."""
+    endings = tuple(ending.lower() for ending in _ENDING.findall(run.aim))
+    deleted = [change.path for change in run.changes if change.deleted and change.path.lower().endswith(endings)]
+    if not deleted or run.was_declined or run.job.history or not set(deleted).isdisjoint(run.findings.named):
+        return []
+    asked = set(telling_words(_ENDING.sub("", run.aim)))
+    said = asked.intersection(words_in(deleted[0]))
+    typed = (path for path in run.findings.paths if path.lower().endswith(endings) and said.issubset(words_in(path)))
+    return list(filter(run.files.exists, typed))
 
 
 def _files_if_meant_whole(run: RunState, folder: str) -> list[str]:

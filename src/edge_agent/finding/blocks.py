@@ -1,0 +1,99 @@
+"""What one line stands for: a function, a section or a key with all that is nested in it."""
+
+import re
+
+from .passages import KEY, Text, margin_of
+from .words import NAME, telling_words, words_in
+
+_CLOSERS = ("}", "]", ")")
+
+
+def block_at(text: Text, index: int) -> range:
+    """The line alone, if it opens nothing."""
+    if definition := next((d for d in text.outline.definitions if d.signature == index), None):
+        return definition.lines
+    if text.opens_section(index):
+        stop = _end_of_section(text, index)
+    elif not (text.is_prose or text.is_rows) and KEY.match(text.lines[index][:200]):
+        stop = _end_of_value(text.lines, index)
+    else:
+        stop = index + 1
+    while stop > index + 1 and not text.lines[stop - 1].strip():
+        stop -= 1
+    return range(index, stop)
+
+
+def opens_a_collection(text: Text, index: int) -> bool:
+    return not text.is_prose and bool(re.search(r"[=:] *[\[{]\s*$", text.lines[index][:600]))
+
+
+def words_naming(text: Text, index: int, task: str) -> set[str]:
+    """The words by which a task names the block that the line opens, and not its file.
+
+    One word of a title is enough, but a name must be given whole.
+    """
+    line, asked = text.lines[index][:200], set(telling_words(task))
+    if text.opens_section(index):
+        said = asked.intersection(words_in(line))
+    else:
+        defined = next((d.name for d in text.outline.definitions if d.signature == index), None)
+        name = defined or (key[1] if (key := KEY.match(line)) else "")
+        said = set(words_in(name)) if asked.issuperset(words_in(name)[:-1] or words_in(name)) else set()
+    said = {word for word in said if not word.isdigit()} - set(words_in(text.path))
+    return said if said and _is_a_part(text, block_at(text, index)) else set()
+
+
+def is_meant_whole(text: Text, index: int, task: str) -> bool:
+    """Whether the task names the block, and nothing inside it."""
+    if not words_naming(text, index, task):
+        return False
+    defined = next((d for d in text.outline.definitions if d.signature == index), None)
+    if defined and (defined.is_function or defined.name not in NAME.findall(task)):
+        return defined.is_function  # a class is too much to lose for an ordinary word
+    outside = "\n".join([text.path, *(text.lines[at] for at in (*text.headings(index), index))])
+    inside = "\n".join(text.lines[at][:600] for at in block_at(text, index))
+    return (set(telling_words(task)) - set(words_in(outside))).isdisjoint(words_in(inside))
+
+
+def _is_a_part(text: Text, block: range) -> bool:
+    """As opposed to one line, or to the whole file below its title."""
+    return len(block) > 1 and any(line.strip() for line in (*text.lines[: block.start], *text.lines[block.stop :]))
+
+
+def _end_of_section(text: Text, index: int) -> int:
+    later = (at for at in _section_openers(text) if at > index)
+    if not text.is_prose:
+        inner = text.lines[index].rstrip().rstrip("]") + "."
+        return next((at for at in later if not text.lines[at].startswith(inner)), len(text.lines))
+    # An underline's level is given by the order in which the file first uses it.
+    styles = list(dict.fromkeys(_style(text, at) for at in _section_openers(text)))
+
+    def level(at: int) -> int:
+        style = _style(text, at)
+        return len(style) if style.startswith("#") else styles.index(style) + 1
+
+    return next((at for at in later if level(at) <= level(index)), len(text.lines))
+
+
+def _section_openers(text: Text) -> list[int]:
+    """Without the comments in a block of code, which look like headings."""
+    openers, is_fenced = [], False
+    for index, line in enumerate(text.lines):
+        is_fenced ^= line.lstrip().startswith("```")
+        openers += [index] * (not is_fenced and text.opens_section(index))
+    return openers
+
+
+def _style(text: Text, index: int) -> str:
+    hashes = re.match(r"#+(?= )", text.lines[index])
+    return hashes[0] if hashes else text.lines[index + 1].strip()[0]
+
+
+def _end_of_value(lines: list[str], index: int) -> int:
+    margin, opener = margin_of(lines[index]), lines[index].rstrip()
+    for at in range(index + 1, len(lines)):
+        line = lines[at]
+        is_an_item = opener.endswith(":") and line.startswith(f"{margin}- ")  # YAML need not indent a list
+        if line.strip() and len(margin_of(line)) <= len(margin) and not is_an_item:
+            return at + (line.lstrip().startswith(_CLOSERS) and opener.endswith(("{", "[", "(")))
+    return len(lines)
