@@ -21,8 +21,8 @@ def edit(old, new, path="rules.md"):
 def test_after_copying_a_line_unchanged_only_lines_with_the_tasks_words_are_offered(tmp_path):
     right = edit("A firing costs 12 pounds.", "A firing costs 15 pounds.")
     events, requests = play(tmp_path, {"rules.md": RULES}, PRICE, edit("# Rules", "# Rules"), right, FINISHED)
-    assert allows(requests[1], f"Thought: Again.\n{right}") and events[-1].done
-    assert not allows(requests[1], "Thought: Again.\n" + edit("Lock the door.", "x"))
+    assert allows(requests[1], right) and events[-1].done
+    assert not allows(requests[1], edit("Lock the door.", "x")) and not allows(requests[1], FINISHED)
 
 
 def test_a_line_that_still_has_the_old_value_is_the_only_one_offered_next(tmp_path):
@@ -36,8 +36,8 @@ def test_a_line_that_still_has_the_old_value_is_the_only_one_offered_next(tmp_pa
 def test_a_model_that_redoes_its_finished_change_can_only_end(tmp_path):
     new = "A firing costs 15 pounds."
     _, requests = play(tmp_path, {"rules.md": RULES}, PRICE, edit("A firing costs 12 pounds.", new), edit(new, new))
-    assert allows(requests[2], f"Thought: Done.\n{FINISHED}")
-    assert not allows(requests[2], "Thought: Look.\n" + action("grep", pattern="12"))
+    assert allows(requests[2], FINISHED)
+    assert not allows(requests[2], action("grep", pattern="12"))
 
 
 def test_three_rewrites_of_one_line_stop_the_run(tmp_path):

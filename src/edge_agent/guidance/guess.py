@@ -57,7 +57,7 @@ class Guess:
 
     @property
     def wants_no_deletion(self) -> bool:
-        return self.is_sure and (self.kind == "fix" or self.odds["delete"] + self.odds["move"] < UNLIKELY)
+        return self.is_sure and (self.kind in ("fix", "add") or self.odds["delete"] + self.odds["move"] < UNLIKELY)
 
     @property
     def likeliest(self) -> str:

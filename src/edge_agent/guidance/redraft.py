@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from ..common.messages import Reply
 from ..events import Look
-from ..finding.blocks import opens_a_collection
+from ..finding.blocks import block_at, opens_a_collection
 from ..finding.excerpts import Excerpt
 from ..finding.passages import Text
 from ..finding.roles import is_about_comments
@@ -51,6 +51,7 @@ _MOST_CHARS = {
     EDIT: 1000,
     INSERT: 1500,
     REWRITE: 2000,
+    ADD: 2500,
 }  # past these it is copying the file out; edit_file has no such limit
 _MOST_LINES = 400  # that the grammar offers of one file
 
@@ -232,8 +233,9 @@ def _without_section_names(shown: list[Excerpt], task: str) -> list[Excerpt]:
     """
 
     def is_idle(text: Text, index: int) -> bool:
-        is_a_section = not text.is_prose and text.opens_section(index)
-        return opens_a_collection(text, index) or (is_a_section and text.lines[index].strip("[] ") not in task)
+        is_a_nest = text.lines[index].endswith(":") and not is_code(text.path) and len(block_at(text, index)) > 1
+        is_a_section = not text.is_prose and (text.opens_section(index) or is_a_nest)
+        return opens_a_collection(text, index) or (is_a_section and text.lines[index].strip("[]: ") not in task)
 
     return [Excerpt(e.text, [i for i in e.indexes if not is_idle(e.text, i)], e.focus) for e in shown]
 
