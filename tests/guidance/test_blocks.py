@@ -113,3 +113,14 @@ def test_a_question_about_a_function_is_shown_what_that_calls(tmp_path):
     files = {"a.py": f"def mesh(x):\n    return x[::80]\n\n\n{others}def prepare_slip(x):\n    return mesh(x)\n"}
     _, requests = play(tmp_path, files, "How does prepare_slip get rid of lumps?", final("It keeps every 80th."))
     assert "x[::80]" in requests[0].messages[-1]["content"]
+
+
+def test_naming_a_function_does_not_force_its_removal(tmp_path):
+    _, requests = play(tmp_path, {"a.js": POTS}, "Delete the return from trimFoot", FINISHED)
+    assert allows(requests[0], block(REMOVE, "a.js", "return pot;"))
+
+
+def test_an_underlined_line_in_a_fence_opens_no_section(tmp_path):
+    text = "# Notes\n\n```\ngas\n---\nold\n```\n"
+    play(tmp_path, {"a.md": text}, "Remove the gas line from a.md", block(REMOVE, "a.md", "gas"), FINISHED)
+    assert (tmp_path / "a.md").read_text() == text.replace("gas\n", "")

@@ -12,7 +12,7 @@ def block_at(text: Text, index: int) -> range:
     """The line alone, if it opens nothing."""
     if definition := next((d for d in text.outline.definitions if d.signature == index), None):
         return definition.lines
-    if text.opens_section(index):
+    if text.opens_section(index) and index in text.sections:
         stop = _end_of_section(text, index)
     elif not (text.is_prose or text.is_rows) and KEY.match(text.lines[index][:200]):
         stop = _end_of_value(text.lines, index)
@@ -61,27 +61,18 @@ def _is_a_part(text: Text, block: range) -> bool:
 
 
 def _end_of_section(text: Text, index: int) -> int:
-    later = (at for at in _section_openers(text) if at > index)
+    later = (at for at in text.sections if at > index)
     if not text.is_prose:
         inner = text.lines[index].rstrip().rstrip("]") + "."
         return next((at for at in later if not text.lines[at].startswith(inner)), len(text.lines))
     # An underline's level is given by the order in which the file first uses it.
-    styles = list(dict.fromkeys(_style(text, at) for at in _section_openers(text)))
+    styles = list(dict.fromkeys(_style(text, at) for at in text.sections))
 
     def level(at: int) -> int:
         style = _style(text, at)
         return len(style) if style.startswith("#") else styles.index(style) + 1
 
     return next((at for at in later if level(at) <= level(index)), len(text.lines))
-
-
-def _section_openers(text: Text) -> list[int]:
-    """Without the comments in a block of code, which look like headings."""
-    openers, is_fenced = [], False
-    for index, line in enumerate(text.lines):
-        is_fenced ^= line.lstrip().startswith("```")
-        openers += [index] * (not is_fenced and text.opens_section(index))
-    return openers
 
 
 def _style(text: Text, index: int) -> str:

@@ -38,6 +38,15 @@ class Text:
     def comment_lines(self) -> set[int]:
         return {index for comment in self.outline.comments for index in comment}
 
+    @cached_property
+    def sections(self) -> list[int]:
+        """The lines that open them. A comment in a fenced block only looks like a heading."""
+        openers, is_fenced = [], False
+        for index, line in enumerate(self.lines):
+            is_fenced ^= line.lstrip().startswith("```")
+            openers += [index] * (not is_fenced and self.opens_section(index))
+        return openers
+
     @property
     def is_rows(self) -> bool:
         return self.path.lower().endswith(_TABLES + _LOGS)

@@ -34,11 +34,7 @@ class CheckChanges(Hook):
             missing = [f"The requested change to {path} was not made." for path in _failed_files(run)]
             if run.changed and run.on.challenge and (lacking := _lacking(run)):
                 missing.append(f"The task mentions {', '.join(lacking)}, which no change holds. A part may be missing.")
-            if (
-                (run.guess.kind == "rename" or run.guess.is_to("remove"))
-                and run.on.challenge
-                and (lines := lines_left_behind(run))
-            ):
+            if run.guess.is_thorough and run.on.challenge and (lines := lines_left_behind(run)):
                 missing.append(f"The old value is still in {lines[0]}")
             if run.on.challenge and (rest := rest_of_the_folder(run) or rest_of_the_type(run)):
                 missing.append(f"{rest[0]} matches the task as well as what was deleted, but it was kept.")

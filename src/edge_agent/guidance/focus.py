@@ -46,7 +46,6 @@ class Focus(Hook):
         run, guess, must_search = self.run, self.run.guess, self.run.findings.needs_search
         is_first = max(run.replies, len(run.acts)) <= must_search
         is_flailing = run.replies > len(run.acts) or any(act.result.failed for act in run.acts[-1:])
-        is_thorough = guess.kind == "rename" or guess.is_to("remove")
         if must_search and run.replies < 2 and not run.acts:
             _keep(menu, {_SEARCH})
             menu.answer_start = GIVING_UP
@@ -57,7 +56,7 @@ class Focus(Hook):
             self._for_a_question(menu)
         elif guess.is_sure and is_first and self._writers:
             self._for_a_change(menu)
-        elif is_thorough and run.acts and run.acts[-1].result.changes and places_left_behind(run):
+        elif guess.is_thorough and run.acts and run.acts[-1].result.changes and places_left_behind(run):
             menu.answer_start = GIVING_UP  # the value is to change everywhere
         elif self._has_nothing_left_to_change or self._has_made_its_one_change:
             _keep(menu, set())

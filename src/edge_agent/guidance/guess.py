@@ -60,6 +60,11 @@ class Guess:
         return self.is_sure and (self.kind in ("fix", "add") or self.odds["delete"] + self.odds["move"] < UNLIKELY)
 
     @property
+    def is_thorough(self) -> bool:
+        """Whether nothing of the old may be left."""
+        return self.kind == "rename" or self.is_to("remove")
+
+    @property
     def likeliest(self) -> str:
         """The kind, or the finer one within it."""
         return next(filter(self.is_to, FINER), self.kind)

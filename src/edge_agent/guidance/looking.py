@@ -11,7 +11,6 @@ from ..common.token_count import clip, estimate
 from ..errors import ToolError
 from ..events import Event, Final, Look, Observation
 from ..finding import excerpts
-from ..finding.blocks import block_at
 from ..finding.overview import overview, readme_of
 from ..finding.passages import Text
 from ..finding.ranking import Query, is_flat
@@ -19,7 +18,7 @@ from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
 from .findings import first_line_of
 from .guess import guess
-from .inner_deletions import block_to_remove
+from .inner_deletions import means_a_block
 from .likely_tables import likely_tables, singles_out_rows, without_near_codes
 from .own_tools import fitting_tools
 from .plain_sql import table_names
@@ -27,7 +26,6 @@ from .state import RunState
 
 _FEW_PASSAGES = 10
 _MOST_PATHS, _MOST_NEIGHBOURS = 5000, 6
-_START_OF_BLOCK = 8  # lines
 _DATE = re.compile(r"(?<!\d)\d{4}[-_.]\d\d(?:[-_.]\d\d)?(?!\d)")
 _PROPER_NAME = re.compile(r"(?<=\w )[^\W\d_a-z]\w{2,}|\b\w+_\w+|\b[a-z]+[A-Z]\w*")
 
@@ -54,10 +52,9 @@ class Looking:
             self._show_parts_of_material(query)
         elif is_tour and (readme := run.files.text(readme_of(findings.paths) or "")):
             findings.add([excerpts.start_of(readme, self._budget - self._show_map(self._budget * 3 // 5))])
-        elif (guess.kind == "delete" or guess.is_to("remove")) and (target := self._block_to_remove(query)):
-            run.guess, findings.to_remove = guess.as_finer("remove"), target
-            lines = [*target.text.headings(target.focus[0]), *block_at(target.text, target.focus[0])[:_START_OF_BLOCK]]
-            findings.add([excerpts.Excerpt(target.text, lines, list(target.focus))])
+        elif guess.kind == "delete" and means_a_block(query, run.finder.search(query), findings.paths):
+            run.guess = guess.as_finer("remove")
+            self._show_matches(query, self._budget)
         elif (guess.kind == "tour" and not pointed) or is_about_files:
             self._show_matches(query, self._budget - self._show_map(self._budget * 3 // 5))
         elif guess.kind == "create" and not pointed:
@@ -66,9 +63,6 @@ class Looking:
             self._show_matches(query, self._budget // (3 if guess.kind == "rename" else 1))
         if not (findings.passages or findings.surveys or findings.needs_search or run.job.material) and findings.paths:
             self._show_map(self._budget // 3)
-
-    def _block_to_remove(self, query: Query) -> excerpts.Excerpt | None:
-        return block_to_remove(query, self._run.finder.search(query), self._findings.paths)
 
     def _query(self) -> Query:
         run = self._run

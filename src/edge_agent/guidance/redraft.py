@@ -94,9 +94,6 @@ class Redraft(Hook):
         elif lines := _edits_of(lines_pointed_at(self.run, shown), of_a_bug=False):
             _offer_only(EDIT, lines, menu)
             return
-        elif (target := self.run.findings.to_remove) and not self.run.replies and (line := _a_line_of(target)):
-            _offer_only(REMOVE, [[target.path, _OPEN, line, "\n"]], menu)
-            return
         of_a_bug = not (self.run.replies or self.run.guess.may_be("set") or is_about_comments(self.run.task))
         settings = _without_section_names(shown, self.run.task)
         likely = likely_lines(self.run, settings)
