@@ -27,6 +27,7 @@ _LONGEST_TASK = 1000  # characters; past this, something was pasted
 _ENCLOSED = r"""```.*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|«[^»\n]*»|\([^()\n]*\)|\[[^\[\]\n]*\]|(?<!\w)'[^'\n]*'(?!\w)"""
 _BREAK = r"[.;:!?]\s+|,\s+(?![\d\s+-]+(?:[.,;]|$))|\n\s*|\s(?=(?:and|plus|then|und|sowie|y|et|puis|e|en)\s)"
 _ENCLOSED_OR_BREAK = re.compile(f"{_ENCLOSED}|({_BREAK})", re.DOTALL)
+_guess = lru_cache(maxsize=256)(guess)  # each reading asks about the same clauses
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def features(clauses: list[str], roles: list[int]) -> dict[int, float]:
     values["shared"] = min(len(set(telling_words(clause)) & set(telling_words(stretch))), 3) / 3
     values |= {f"second:{words[1:2]}": 0.5, f"{after}before{min(len(stretch.split()), 6)}": 0.5}
     values[f"{after}{_shapes(stretch)[-1:]}{_shapes(clause)[1:2]}"] = 0.5  # "A and B" pairs two things of one shape
-    values[f"{after}{guess(stretch).likeliest if index else ''}{guess(clause).likeliest}"] = 0.5
+    values[f"{after}{_guess(stretch).likeliest if index else ''}{_guess(clause).likeliest}"] = 0.5
     for name, text, weight in (("own", clause, 1.0), ("before", stretch, 0.6), ("rest", rest, 0.4)):
         values |= {f"{name}:{sign}": weight * value for sign, value in _signs_of(text).items()} if text else {}
     return {zlib.crc32(name.encode(errors="replace")) % BUCKETS: value for name, value in values.items()}
@@ -111,7 +112,7 @@ def _likeliest_roles(clauses: list[str]) -> list[int]:
 
 @lru_cache(maxsize=256)
 def _signs_of(text: str) -> dict[str, float]:
-    guessed = guess(text)
+    guessed = _guess(text)
     kinds = guessed.odds | {finer: share * guessed.odds[FINER[finer]] for finer, share in guessed.finer.items()}
     signs = {kind: odds / 2 for kind, odds in kinds.items()} | {"digit": 0.3 * any(map(str.isdigit, text))}
     return signs | {str(piece): 1 / math.sqrt(len(group)) for group in pieces_of(text) for piece in group}

@@ -3,40 +3,16 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import count, dropwhile, takewhile
+from itertools import dropwhile, takewhile
 
 from ..finding.blocks import block_at, is_meant_whole
 from ..finding.excerpts import Excerpt
 from ..finding.passages import Text, margin_of
 from ..finding.syntax import Definition, error_count, is_code, without_comments
+from .line_edits import STEP, Edit, difference, is_sound, renumbered, soundest
 
-_STEP = re.compile(r"( *)(\d{1,4})[.)] ")
 _WRAPPERS = (("", ""), ("class A {\n", "\n}"))  # in some languages a method parses only inside a class
-
-
-@dataclass(frozen=True)
-class Edit:
-    span: range
-    lines: list[str]
-
-    def applied_to(self, lines: list[str]) -> list[str]:
-        return [*lines[: self.span.start], *self.lines, *lines[self.span.stop :]]
-
-    def as_arguments(self, lines: list[str]) -> dict[str, str]:
-        """`old` and `new`, with as many neighbouring lines as make `old` unique."""
-        start, stop, whole = self.span.start, self.span.stop, "\n".join(lines)
-        if not (self.lines and self.span):
-            start, stop = (start - 1, stop) if start else (start, stop + 1)
-        while not (old := "\n".join(lines[start:stop])).strip() or whole.find(old) != whole.rfind(old):
-            if stop - start >= len(lines):
-                break
-            start, stop = max(start - 1, 0), min(stop + 1, len(lines))
-        return {
-            "old": old,
-            "new": "\n".join([*lines[start : self.span.start], *self.lines, *lines[self.span.stop : stop]]),
-        }
 
 
 def places_of(excerpt: Excerpt, old: list[str]) -> list[list[int]]:
@@ -68,10 +44,10 @@ def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
     owner = text.function_at(span.start)
     written = {function.name for function, _ in _functions(text.path, new)}
     if (owner and owner.name in written and (span.start > owner.signature or span.stop < owner.lines.stop)) or (
-        written and not _is_sound(text, edits[0])
+        written and not is_sound(text, edits[0])
     ):
         edits[:0] = filter(None, [with_functions(excerpt, new)])
-    return _soundest(text, edits)
+    return soundest(text, edits)
 
 
 def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
@@ -96,11 +72,11 @@ def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
             if not (is_cut_short or len(margin_of(text.lines[at])) > len(indent)):
                 break
             at += 1
-        if step := _STEP.match(text.lines[anchor]):
-            return _renumbered(text, at, next(_indented(new, indent)), step)
+        if step := STEP.match(text.lines[anchor]):
+            return renumbered(text, at, next(_indented(new, indent)), step)
     elif len(margin_of(below)) > len(indent):
         indent = margin_of(below)
-    return _soundest(text, [Edit(range(at, at), lines) for lines in _indented(new, indent)])
+    return soundest(text, [Edit(range(at, at), lines) for lines in _indented(new, indent)])
 
 
 def removed(excerpt: Excerpt, old: list[str], task: str, *, only_the_last: bool) -> Edit | None:
@@ -114,15 +90,16 @@ def removed(excerpt: Excerpt, old: list[str], task: str, *, only_the_last: bool)
     span = range(places[0][-1 if only_the_last else 0], places[0][-1] + 1)
     is_a_function = any(d.is_function and d.signature == span.start for d in text.outline.definitions)
     if is_a_function or is_meant_whole(text, span.start, task):
-        return _soundest(text, [Edit(_with_its_surroundings(text, block_at(text, span.start)), [])])
+        return soundest(text, [Edit(_with_its_surroundings(text, block_at(text, span.start)), [])])
     is_all_shown = all(index in places[0] or not text.lines[index].strip() for index in span)
-    return _soundest(text, [Edit(span, [])]) if is_all_shown else None
+    return soundest(text, [Edit(span, [])]) if is_all_shown else None
 
 
 def merged(excerpt: Excerpt, new: list[str]) -> Edit | None:
     """To add to a class or a collection, a model writes it out again. Lines that it left out are kept."""
     text = excerpt.text
-    new = list(dropwhile(lambda line: line.strip() in {text.lines[i].strip() for i in text.comment_lines}, new))
+    comments = {text.lines[index].strip() for index in text.comment_lines}
+    new = list(dropwhile(lambda line: line.strip() in comments, new))
     places = places_of(excerpt, new[:1]) if new[1:] and is_code(text.path) else []
     if len(places) != 1 or text.function_at(first := places[0][0]) or len(block := block_at(text, first)) < 2:
         return None
@@ -131,28 +108,7 @@ def merged(excerpt: Excerpt, new: list[str]) -> Edit | None:
     lines = []
     for kind, start, stop, low, high in SequenceMatcher(None, next(plain), next(plain), autojunk=False).get_opcodes():
         lines += new[low:high] if kind == "equal" else [*old[start:stop], *new[low:high]]
-    return _soundest(text, [Edit(range(first, block.stop), way) for way in (lines, new)[: 1 + (len(new) > len(old))]])
-
-
-def with_its_comma(text: Text, edit: Edit) -> Edit:
-    """Of a new entry between two others. Without it, Python would join two strings in silence."""
-    lines, last = edit.applied_to(text.lines), edit.span.start + len(edit.lines) - 1
-    if not (is_code(text.path) and len(edit.lines) > len(edit.span) and 0 < last < len(lines) - 1):
-        return edit
-    above, entry, below = lines[last - 1 : last + 2]
-    is_between = above.endswith(",") and margin_of(above) == margin_of(entry) == margin_of(below) != ""
-    lacks_one = is_between and entry.endswith(("'", '"')) and below.lstrip().startswith(("'", '"'))
-    return Edit(edit.span, [*edit.lines[:-1], f"{entry},"]) if lacks_one else edit
-
-
-def _renumbered(text: Text, at: int, new: list[str], above: re.Match[str]) -> Edit:
-    """New steps of a numbered list, with those that follow them. A list in which all are 1 is left so."""
-    rest = list(takewhile(str.strip, text.lines[at:]))
-    if not (_STEP.match(new[0]) and any(line.startswith(f"{above[1]}{int(above[2]) + 1}") for line in rest)):
-        return Edit(range(at, at), new)
-    numbers = count(int(above[2]) + 1)
-    lines = [re.sub(rf"^{above[1]}\d+(?=[.)] )", lambda _: f"{above[1]}{next(numbers)}", x) for x in (*new, *rest)]
-    return Edit(range(at, at + len(rest)), lines)
+    return soundest(text, [Edit(range(first, block.stop), way) for way in (lines, new)[: 1 + (len(new) > len(old))]])
 
 
 def _with_its_surroundings(text: Text, block: range) -> range:
@@ -204,7 +160,7 @@ def _after(text: Text, near: Definition | None, lines: list[str], signature: int
     edits = [Edit(range(stop, stop), gap + next(_indented(lines, indent)))]
     while near and (near := near.parent):  # a plain function cannot stand among methods
         edits.append(Edit(range(near.lines.stop, near.lines.stop), gap + next(_indented(lines, ""))))
-    return _soundest(text, edits)
+    return soundest(text, edits)
 
 
 def _functions(path: str, code: list[str]) -> list[tuple[Definition, list[str]]]:
@@ -280,30 +236,3 @@ def _with_comments(text: Text, span: range, new: list[str]) -> list[str]:
         for gone in range(start, stop) if kind == "delete" and start == 1 else ():
             merged += notes.pop(gone, [])  # a docstring outlives the line below it
     return merged
-
-
-def difference(old: list[str], new: list[str]) -> Edit:
-    most = min(len(old), len(new))
-    start = next((i for i in range(most) if old[i] != new[i]), most)
-    same = next((i for i in range(most - start) if old[-1 - i] != new[-1 - i]), most - start)
-    return Edit(range(start, len(old) - same), new[start : len(new) - same])
-
-
-def _soundest(text: Text, edits: list[Edit]) -> Edit:
-    mended = [_with_commas(text, edits[0])] if text.path.lower().endswith(".json") else []
-    return next((edit for edit in (*edits, *mended) if _is_sound(text, edit)), edits[0])
-
-
-def _with_commas(text: Text, edit: Edit) -> Edit:
-    """In JSON, a line that comes or goes at the end of a list changes the line above."""
-    start = max(edit.span.start - 1, 0)
-    lines = [*text.lines[start : edit.span.start], *edit.lines]
-    following = [*lines[1:], *text.lines[edit.span.stop : edit.span.stop + 1], "]"]
-    ends = ((line.rstrip().removesuffix(","), below.lstrip()) for line, below in zip(lines, following, strict=False))
-    mended = [line + "," * (line[-1:] not in "{[:" and below[:1] not in "]}") for line, below in ends]
-    return Edit(range(start, edit.span.stop), mended)
-
-
-def _is_sound(text: Text, edit: Edit) -> bool:
-    after = error_count(text.path, "\n".join(edit.applied_to(text.lines)))
-    return not after or after <= error_count(text.path, "\n".join(text.lines))

@@ -23,6 +23,7 @@ from .asked import new_method
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
 from .likely_lines import likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
+from .line_edits import Edit, with_its_comma
 from .second_keys import over_namesakes
 from .state import RunState
 
@@ -161,9 +162,9 @@ class Redraft(Hook):
             edit = placing.replaced(excerpt, old[0], new) if old else placing.with_functions(excerpt, new)
         if excerpt and (edit or form == ADD):
             end = len(excerpt.text.lines)
-            edit = over_namesakes(excerpt.text, edit or placing.Edit(range(end, end), new)) or edit
+            edit = over_namesakes(excerpt.text, edit or Edit(range(end, end), new)) or edit
         if excerpt and edit:
-            edit = placing.with_its_comma(excerpt.text, edit)
+            edit = with_its_comma(excerpt.text, edit)
             return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)})
         if old:
             new = [*old[0], *new] if form == INSERT else new

@@ -17,7 +17,7 @@ from ..finding.passages import Text
 from ..finding.syntax import Definition, error_count, undefined_names, without_comments
 from ..finding.words import NAME
 from .findings import shown_as
-from .placing import Edit
+from .line_edits import Edit
 
 _CONTEXT_TOKENS = 170
 _CALLS_A_LINE = 3

@@ -6,7 +6,7 @@ from collections import Counter
 from itertools import takewhile
 
 from ..finding.passages import Text, margin_of
-from .placing import Edit, difference
+from .line_edits import Edit, difference
 
 # Where a key may stand only once in its block. An indented line of an .ini file continues a value.
 _KEYS = {
