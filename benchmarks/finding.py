@@ -2,7 +2,7 @@
 
 python benchmarks/finding.py [--held-out] [--misses] [--fit]
 
-The cases are the requests under finding/, and the real suite's tasks. A request is set in the suite's project of its
+The cases are the requests under finding/, the real suite's tasks and those under tasks/short/. A request is set in the suite's project of its
 file's name, or in the folder that the TOML file beside it holds. It needs Python 3.11. `--fit` prints new weights, and
 needs scipy.
 """
@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from short_tasks import deciding_places, short_tasks
 
 from edge_agent.backends.models.small_files import folder_with
 from edge_agent.evals import load_suite, workspace
@@ -47,6 +48,14 @@ def cases(split, scratch, encoder):
                 workspace.lay_out(task, scratch / task.id)
             used = Finder(Readable(Workspace(scratch / task.id)), lambda: encoder) if task.setup else finder
             yield used, task.prompt, [(place.path, place.text) for place in task.deciding]
+    finders = {}
+    for task in short_tasks(split):
+        root = scratch / (task.id if task.setup else task.project.release.sha256)
+        if root not in finders:
+            workspace.lay_out(task, root)
+            finders[root] = Finder(Readable(Workspace(root)), lambda: encoder)
+        if places := deciding_places(task, root):
+            yield finders[root], task.prompt, places
 
 
 def decides(path, content, deciding):

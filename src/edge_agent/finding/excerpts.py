@@ -19,6 +19,7 @@ _LEAST_TOKENS = 30
 _TINY_TOKENS = 120
 _RIVAL = 0.03  # how likely a passage must be, beside the best
 _WORTH_OF_NEWS = 6
+_LEAST_PRICE, _MOST_PRICE = 100, 800  # characters: a passage brings its headings, and a long one is cut
 _MOST_CONSTANTS, _MOST_CALLED = 3, 2
 _SEARCHED_FOR_NUMBERS, _SEARCHED_FOR_TITLES = 8, 20  # passages
 _MOST_FILES_TO_CHANGE = 3  # shown more, a small model edits any of them
@@ -98,10 +99,11 @@ def choose(
     total = sum(list(odds.values())[:8])
     while odds and page.room >= _LEAST_TOKENS:
         news = {passage: page.news_in(passage) for passage in odds}
-        passage = max(odds, key=lambda passage: odds[passage] * _WORTH_OF_NEWS ** news[passage])
-        likelihood = odds.pop(passage)
-        if likelihood * _WORTH_OF_NEWS ** news[passage] < _RIVAL:
+        worth = {passage: odds[passage] * _WORTH_OF_NEWS ** news[passage] for passage in odds}
+        if not (rivals := [passage for passage in odds if worth[passage] >= _RIVAL]):
             break
+        passage = max(rivals, key=lambda rival: worth[rival] / (_price(rival) if page.excerpts else 1))
+        likelihood = odds.pop(passage)
         is_crowded = query.wants_change and len(page.excerpts) >= _MOST_FILES_TO_CHANGE
         if is_crowded and passage.text not in page.excerpts:
             continue
@@ -197,6 +199,11 @@ class _Page:
         return (
             not self._query.wants_change and passage.definition is not None and passage.definition.name in self._names
         )
+
+
+def _price(passage: Passage) -> int:
+    """After the best passage, several short ones hold the answer more often than one long one."""
+    return min(max(len(passage.content), _LEAST_PRICE), _MOST_PRICE)
 
 
 def _fits(text: Text, budget: int) -> bool:
