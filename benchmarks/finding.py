@@ -2,9 +2,9 @@
 
 python benchmarks/finding.py [--held-out] [--misses] [--fit]
 
-The cases are the requests under finding/, the real suite's tasks and those under tasks/short/. A request is set in the suite's project of its
-file's name, or in the folder that the TOML file beside it holds. It needs Python 3.11. `--fit` prints new weights, and
-needs scipy.
+The cases are the requests under finding/, the real suite's tasks and those under tasks/short/. A request is set in the
+suite's project of its file's name, or in the folder that the TOML file beside it holds. It needs Python 3.11. `--fit`
+prints new weights, and needs scipy.
 """
 
 import json

@@ -17,6 +17,7 @@ from edge_agent import ReActAgent, Tools
 from edge_agent.evals import workspace
 from edge_agent.finding.passages import Text
 from edge_agent.guidance.guess import SURE
+from edge_agent.guidance.new_sections import is_newest_first
 from edge_agent.guidance.redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -50,7 +51,7 @@ def right_steps(change, root):
         if function := old.function_at(index):
             steps.append(block(REWRITE, change.path, f"{old.lines[function.signature]}\nx"))
     is_added = new.lines[: len(old.lines)] == old.lines or len(new.outline.definitions) > len(old.outline.definitions)
-    return steps + [block(ADD, change.path, "x")] * is_added
+    return steps + [block(ADD, change.path, "x")] * (is_added or is_newest_first(old))
 
 
 def judge(task, root):

@@ -40,12 +40,16 @@ def test_a_block_is_not_offered_if_the_task_names_a_line_of_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("task", "is_inside"),
-    [("Delete the pugmill, we sold it", True), ("Delete the studio file", False), ("Delete the wheel notes", False)],
+    ("task", "path", "is_inside"),
+    [
+        ("Delete the pugmill, we sold it", "studio.yml", True),
+        ("Delete the studio file", "studio.yml", False),
+        ("Delete the wheel notes", "wheel.md", False),
+    ],
 )
-def test_a_deletion_that_names_a_block_and_no_file_keeps_the_file(tmp_path, task, is_inside):
+def test_a_deletion_that_names_a_block_and_no_file_keeps_the_file(tmp_path, task, path, is_inside):
     _, requests = play(tmp_path, {"studio.yml": SERVICES, "wheel.md": "Wipe it.\n"}, task, FINISHED)
-    assert allows(requests[0], action("delete_file", path="studio.yml")) != is_inside
+    assert allows(requests[0], action("delete_file", path=path)) != is_inside
     assert not is_inside or allows(requests[0], block(REMOVE, "studio.yml", "pugmill:"))
 
 

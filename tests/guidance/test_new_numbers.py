@@ -1,8 +1,11 @@
 """A number that does not follow from the task."""
 
 import pytest
+from support.gbnf import allows
 from support.guided import play
-from support.scripted import action, final
+from support.scripted import action, final, of_type
+
+from edge_agent.guidance.redraft import EDIT, block
 
 
 @pytest.mark.parametrize(
@@ -16,9 +19,20 @@ from support.scripted import action, final
         ("Raise the limit by 15%", "23", True),
         ("Double the limit", "40", True),
         ("Set the limit to 20", "27", False),
+        ("Set the limit to 2.4.1", "2.4.1", True),
+        ("Set the limit to 2.4.1", "21", False),
     ],
 )
-def test_an_edit_is_not_confirmed_if_its_number_is_made_up(tmp_path, task, new, is_done):
+def test_a_made_up_number_is_refused_once_and_then_not_confirmed(tmp_path, task, new, is_done):
     edit = action("edit_file", path="app.ini", old="limit = 20", new=f"limit = {new}")
-    events, _ = play(tmp_path, {"app.ini": "limit = 20\n"}, task, edit, final("Finished."))
-    assert events[-1].changed == ["app.ini"] and events[-1].unconfirmed != is_done
+    events, _ = play(tmp_path, {"app.ini": "limit = 20\n"}, task, *[edit] * (1 if is_done else 2), final("Finished."))
+    assert of_type(events, "observation")[0].error != is_done
+    assert events[-1].changed == ["app.ini"] and events[-1].done == is_done
+
+
+def test_after_a_made_up_number_only_other_lines_are_offered(tmp_path):
+    files = {"pins.txt": "kiln-log>=7.6.1\nclay>=2024.8.6\n"}
+    wrong, right = (block(EDIT, "pins.txt", old, "kiln-log>=7.6.2") for old in files["pins.txt"].split())
+    _, requests = play(tmp_path, files, "Bump the kiln library to 2025.7.19", wrong, final("I could not."))
+    assert allows(requests[1], right) and not allows(requests[1], wrong)
+    assert (tmp_path / "pins.txt").read_text() == files["pins.txt"]

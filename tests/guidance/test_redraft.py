@@ -148,7 +148,7 @@ def test_a_change_to_a_comment_at_a_lines_end_is_no_fix(tmp_path):
 def test_lines_that_still_hold_the_old_value_are_pointed_out(tmp_path):
     files = {"app.ini": "[web]\ntimeout = 30\n[mail]\ntimeout = 30\n[cache]\nsize = 30\n"}
     reply = action("edit_file", path="app.ini", old="[web]\ntimeout = 30", new="[web]\ntimeout = 45")
-    requests, _ = play(tmp_path, "Set the timeout to 45 for web and mail in app.ini", reply, files=files)
+    requests, _ = play(tmp_path, "Set each timeout in app.ini to 45", reply, files=files)
     assert "old value:\napp.ini: timeout = 30\nChange" in requests[1].messages[-1]["content"]
 
 

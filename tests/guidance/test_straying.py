@@ -1,5 +1,7 @@
 """A small model that has lost its way is kept from doing harm."""
 
+from itertools import pairwise
+
 import pytest
 from support.gbnf import allows
 from support.guided import play
@@ -41,7 +43,8 @@ def test_a_model_that_redoes_its_finished_change_can_only_end(tmp_path):
 
 
 def test_three_rewrites_of_one_line_stop_the_run(tmp_path):
-    edits = (action("edit_file", path="rules.md", old=f"{n} pounds", new=f"{n + 1} pounds") for n in range(12, 20))
+    prices = ["12 pounds", "15 pounds", "15 quid", "15 GBP", "15 sovereigns"]
+    edits = (action("edit_file", path="rules.md", old=old, new=new) for old, new in pairwise(prices))
     events, _ = play(tmp_path, {"rules.md": RULES}, PRICE, *edits)
     assert len(of_type(events, "observation")) == 3 and "kept rewriting" in events[-1].warnings[0]
 

@@ -3,6 +3,7 @@
 import re
 
 from .passages import KEY, Text, margin_of
+from .syntax import is_code
 from .words import NAME, telling_words, words_in
 
 _CLOSERS = ("}", "]", ")")
@@ -18,13 +19,31 @@ def block_at(text: Text, index: int) -> range:
         stop = _end_of_value(text.lines, index)
     else:
         stop = index + 1
-    while stop > index + 1 and not text.lines[stop - 1].strip():
+    return without_blank_end(text, range(index, stop))
+
+
+def without_blank_end(text: Text, span: range) -> range:
+    stop = span.stop
+    while stop > span.start + 1 and not text.lines[stop - 1].strip():
         stop -= 1
-    return range(index, stop)
+    return range(span.start, stop)
 
 
 def opens_a_collection(text: Text, index: int) -> bool:
     return not text.is_prose and bool(re.search(r"[=:] *[\[{]\s*$", text.lines[index][:600]))
+
+
+def nest_at(text: Text, index: int) -> range:
+    """A line with all that is indented below it, and the bracket that closes it."""
+    opens = not (text.is_prose or text.is_rows) and text.lines[index].rstrip().endswith((":", "{", "[", "("))
+    stop = _end_of_value(text.lines, index) if opens and index not in text.comment_lines else index + 1
+    return without_blank_end(text, range(index, stop))
+
+
+def holds_one_line(text: Text, index: int) -> bool:
+    """As a short target of a Makefile does. Neither of the two lines is of use without the other."""
+    is_pair = index >= 0 and not (text.is_prose or is_code(text.path)) and len(block_at(text, index)) == 2
+    return is_pair and not KEY.match(text.lines[index + 1][:200])
 
 
 def words_naming(text: Text, index: int, task: str) -> set[str]:

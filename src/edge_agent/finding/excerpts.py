@@ -23,7 +23,7 @@ _LEAST_PRICE, _MOST_PRICE = 100, 800  # characters: a passage brings its heading
 _MOST_CONSTANTS, _MOST_CALLED = 3, 2
 _SEARCHED_FOR_NUMBERS, _SEARCHED_FOR_TITLES = 8, 20  # passages
 _MOST_FILES_TO_CHANGE = 3  # shown more, a small model edits any of them
-_LITERAL = re.compile(r"""[=:] *(?:-?\d|["']|[Tt]rue|[Ff]alse)""")
+LITERAL = re.compile(r"""[=:] *(?:-?\d|["']|[Tt]rue|[Ff]alse)""")
 _SHORT_COMMENT = 2  # lines
 
 
@@ -155,7 +155,7 @@ class _Page:
                 line = passage.text.lines[index]
                 is_constant = name.isupper() or name != name.lower()  # a plain word may be any variable
                 is_a_namesake = self._query.wants_change and not name.isupper() and passage.text not in self.excerpts
-                if name in self._names and is_constant and not is_a_namesake and _LITERAL.search(line):
+                if name in self._names and is_constant and not is_a_namesake and LITERAL.search(line):
                     found.setdefault(name, (passage.text, index))
         for text, index in list(found.values())[:_MOST_CONSTANTS]:
             self.add(text, [index])

@@ -48,6 +48,7 @@ WEIGHTS: dict[str, tuple[float, float]] = {
 }
 _MOST_ENCODED = 300  # passages in one search; the cache keeps them for the next
 _MOST_READ_BY_LINE, _MOST_LINES_READ, _SHORT_LINE = 24, 14, 8  # passages, lines of each, characters
+_MOST_LAGS = 60  # passages
 _CLEAR_LEAD = 2.0  # of the best score over the fifth
 _QUOTATION = re.compile(r"""(?<!\w)["'`“„«]([^"'`“”„«»\n]{3,200})["'`”“»](?!\w)""")
 _LOOKS_LIKE_CODE = re.compile(r"\b(?:\w*(?:_|[a-z][A-Z])\w*|[A-Z]{3,}\b|\w+(?=\())|(?<=\w\.)[A-Za-z]\w+|(?<=`)\w+")
@@ -85,6 +86,15 @@ def names_in(text: str) -> set[str]:
     return set(_LOOKS_LIKE_CODE.findall(text))
 
 
+def quotations_in(text: str) -> list[str]:
+    return [quotation.lower() for quotation in _QUOTATION.findall(text)[:10]]
+
+
+def lags_of(ranked: Ranked) -> dict[tuple[str, int], float]:
+    """For the lines of the likelier passages, how far each one's score lies below the best."""
+    return {(p.text.path, i): ranked[0][0] - score for score, p in ranked[:_MOST_LAGS] for i in p.lines}
+
+
 def is_flat(ranked: Ranked, query: Query) -> bool:
     """Whether no passage stands out. The best few then hold the answer about half of the time."""
     if len(ranked) < 5 or ranked[0][0] - ranked[4][0] >= _CLEAR_LEAD:
@@ -111,7 +121,7 @@ def signs_of(query: Query, passages: Sequence[Passage], encoder: Encoder | None)
     for passage, match in zip(passages, matches, strict=True):
         best_in_file[passage.text.path] = max(match, best_in_file.get(passage.text.path, 0))
     names, code_names = set(NAME.findall(query.text)), names_in(query.text)
-    quotations, asked = [q.lower() for q in _QUOTATION.findall(query.text)[:10]], roles_asked_for(query.text)
+    quotations, asked = quotations_in(query.text), roles_asked_for(query.text)
     asked |= {"data"} if query.about_rows else set()
     pairs = {pair for pair in pairwise(words_in(query.text)) if wanted.keys() >= set(pair)}
     used = _names_in_the_best(passages, [match + 2 * meaning for match, meaning in zip(matches, meanings, strict=True)])

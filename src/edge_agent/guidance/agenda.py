@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 from ..common.token_count import clip
 from ..events import Look
-from ..finding.ranking import names_in
+from ..finding.ranking import is_flat, names_in
 from ..finding.words import telling_words, words_in
 from .asked import values_in
 from .check_changes import what_is_left
-from .findings import removed_and_added
+from .findings import FEW_PASSAGES, removed_and_added
 from .guess import Guess, guess
 from .hook import Ending, Hook, Opening
 from .parts import Part, clauses_of, parts_of
@@ -118,11 +118,20 @@ class Agenda(Hook):
         run.named_before = named
         # A part that names nothing may mean the same thing. One that changed nothing may be the reason for the next.
         names_something = values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)
-        if not (names_something and self._at - 1 in self._made):
+        if before and not (
+            self._at - 1 in self._made and (names_something or (not lacks_a_verb and self._leads_somewhere))
+        ):
             run.background = before
             run.done_with = changed if lacks_a_verb and values_in(before) else []
         if (topic := clauses_of(self._whole[0])[0]).rstrip().endswith(":"):  # it holds for all parts
             run.background = f"{topic}{run.background}"
+
+    @property
+    def _leads_somewhere(self) -> bool:
+        """Whether the part's own words single out a passage. Those of the part before would then only mislead."""
+        query = self.run.finder.query(self.run.aim, wants_change=True)
+        ranked = [] if query.named else self.run.finder.search(query)
+        return len(ranked) > FEW_PASSAGES and not is_flat(ranked, query)
 
     def _is_held_by(self, at: int, act: Act) -> bool:
         """Whether a change for another part has this one's values, and a word that only this one says."""

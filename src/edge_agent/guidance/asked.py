@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from ..finding.mentions import written_paths
 from ..finding.passages import Text
+from ..finding.roles import roles_asked_for
 from ..finding.syntax import is_code
 from ..finding.words import words_in
-from .findings import removed_and_added
+from .findings import FEW_PASSAGES, removed_and_added
 from .state import RunState
 
 _VALUE = re.compile(r"""(?<![\w.])(?<!line )\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)["“]([^"“”\n]{2,80})["”]""")
@@ -34,6 +35,13 @@ def lacking_values(run: RunState) -> list[str]:
         return bool(words) and words <= removed
 
     return [value for value in values_in(run.aim) if value.lower() not in made and not is_the_old_text(value)][:3]
+
+
+def is_about_code(run: RunState) -> bool:
+    """The likeliest passage is code, and the task speaks of no prose."""
+    passages, named = run.findings.passages, run.findings.named
+    asks_for_prose = roles_asked_for(run.task) - {"tests"} or not all(map(is_code, named))
+    return bool(passages) and is_code(passages[0].path) and run.findings.rivals > FEW_PASSAGES and not asks_for_prose
 
 
 def values_in(task: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from ..events import Change
+from ..finding.mentions import written_paths
 from ..finding.words import is_english, words_in
 from ..protocols.base import ToolCall
 from ..protocols.text import FINAL
@@ -94,7 +95,9 @@ class Challenge(Hook):
             own = f"{' '.join(dict.fromkeys(map(_told, run.changes)))} {_CHECKED[ending.check]}"
             own = f"Not done. {own}" if ending.change_missing or ending.check == "failed" else own
             own = f"Not confirmed. {own}" if ending.unconfirmed else own
-            is_idle = said == FINISHED or refused or own.startswith("Not ")
+            spoken_of = (path for path, _ in written_paths(said) if path not in run.task and run.files.exists(path))
+            boasts = any(path not in ending.changed for path in spoken_of)
+            is_idle = said == FINISHED or refused or boasts or own.startswith("Not ")
             ending.answer = own if is_idle else f"{own}\nThe model said: {said}"
         elif ending.check == "failed" and (run.tries or run.did_latest_change_fail):
             ending.answer = "No file was changed: no try passed the check."

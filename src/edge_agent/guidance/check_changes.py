@@ -8,7 +8,7 @@ from ..finding.ranking import names_in
 from ..finding.syntax import is_code, undefined_names
 from ..finding.words import NAME
 from ..tools.reading import decode
-from .asked import lacking_file_name, lacking_files, lacking_names, lacking_values, values_in
+from .asked import is_about_code, lacking_file_name, lacking_files, lacking_names, lacking_values, values_in
 from .findings import FEW_PASSAGES, first_line_of, removed_and_added
 from .hook import Ending, Hook
 from .left_behind import lines_left_behind, reminder_of
@@ -87,7 +87,10 @@ def _is_a_guess(run: RunState, ending: Ending) -> bool:
     if is_confirmed or ending.check == "failed" or run.findings.rivals <= FEW_PASSAGES or run.job.history:
         return False
     code = [change for change in run.changes if is_code(change.path)]
-    if not code or any(_is_pointed_at(run, change) for change in code):
+    if not code:  # the docs now describe the bug
+        is_prose = all((text := run.files.text(path)) and text.is_prose for path in run.changed)
+        return bool(run.changed) and is_prose and run.guess.kind == "fix" and is_about_code(run)
+    if any(_is_pointed_at(run, change) for change in code):
         return False
     return run.guess.kind == "fix" or (run.guess.kind in ("set", "add") and all(_is_free(run, c) for c in code))
 
@@ -126,10 +129,10 @@ def _failed_files(run: RunState) -> list[str]:
 
 
 def _undefined(run: RunState) -> list[str]:
-    """Names that the run's writes have left without a definition. A check that passes knows better."""
+    """Names that the run's writes have left without a definition. A test that they mended knows better."""
     return [
         f"{name} in {path}"
-        for path, (before, after) in (_ends(run).items() if not run.job.check else ())
+        for path, (before, after) in (_ends(run).items() if not run.did_latest_change_mend else ())
         for name in sorted(_names(path, after) - _names(path, before))
     ][:3]
 

@@ -10,7 +10,7 @@ from functools import cached_property
 
 from ..common.token_count import clip
 from ..finding.finder import Finder
-from ..finding.ranking import Query
+from ..finding.ranking import Query, names_in
 from ..finding.roles import role_of
 from ..finding.syntax import is_code
 from ..finding.words import NAME
@@ -30,6 +30,7 @@ _TELLING = re.compile(
 _PYTEST_MARKS = re.compile(r"^[E>] +\S")  # between them it lists source code, which may look like anything
 _SUMMARY_TOKENS = 110
 _TEST_LINES = 14
+_MOST_FILES_READ = 60
 
 
 @dataclass(frozen=True)
@@ -85,5 +86,14 @@ class Failure:
             frames=[frame for frame in (*query.frames, *frames) if role_of(frame[0]) != "tests"],
             near=[path for path in sources if os.path.splitext(os.path.basename(path))[0] in imported],
             only_source=bool(tests and sources),
-            suspects={line: odds for line, odds in self.suspicion.items() if role_of(line[0]) == "source"},
+            suspects=self._suspects(names_in(query.text), finder),
         )
+
+    def _suspects(self, names: set[str], finder: Finder) -> dict[Line, float]:
+        """A function that the task names, and the failing tests ran, is as suspect as any."""
+        suspects = {line: odds for line, odds in self.suspicion.items() if role_of(line[0]) == "source"}
+        most, paths = max(suspects.values(), default=0), {path for path, _ in suspects} if names else ()
+        for text in filter(None, map(finder.files.text, sorted(paths)[:_MOST_FILES_READ])):
+            named = (i for d in text.outline.definitions if d.is_function and d.name in names for i in d.lines)
+            suspects |= {(text.path, index): most for index in named if (text.path, index) in suspects}
+        return suspects

@@ -24,6 +24,7 @@ class Findings:
     fell_short: bool = False  # the model made up an answer, so a search shows other passages
     absent_words: set[str] = field(default_factory=set)  # of the task, which no searched file holds
     rivals: int = 0  # how many passages the shown ones were chosen from
+    lags: dict[tuple[str, int], float] = field(default_factory=dict)  # of lines, behind the best passage
     tables: dict[str, dict[str, str]] = field(default_factory=dict)  # that were shown, with the columns of flat ones
     tables_lead: bool = False  # they are likelier to hold the answer than the passages
     withheld: dict[str, str] = field(default_factory=dict)  # files that the task names and may not be read, and why
@@ -56,6 +57,7 @@ class Findings:
     def refresh(self, files: Readable, changes: Iterable[Change]) -> None:
         """Follows the shown lines to where a change has moved them. The new lines count as shown."""
         files.forget()
+        self.lags = {}  # the lines have moved
         for change in changes:
             if not (excerpt := self.of(change.moved_from or change.path)):
                 new = files.text(change.path) if change.created and not change.moved_from else None

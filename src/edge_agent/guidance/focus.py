@@ -11,9 +11,10 @@ from ..finding.words import telling_words, words_in
 from ..tools.tables.answers import NO_ROW
 from .asked import lacking_files, lacking_values
 from .check_changes import what_is_left
+from .deletions import files_to_offer
 from .guess import UNLIKELY
 from .hook import Hook, Menu, Opening
-from .left_behind import places_left_behind
+from .left_behind import is_a_twin_left, places_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
 from .redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE
 from .whole_folders import rest_of_the_type
@@ -56,12 +57,14 @@ class Focus(Hook):
             self._for_a_question(menu)
         elif guess.is_sure and is_first and self._writers:
             self._for_a_change(menu)
+        elif menu.blocks and run.acts and run.acts[-1].result.changes and is_a_twin_left(run):
+            menu.may_answer = False  # it would say that it has changed both; to disagree, it can copy the line
         elif guess.is_thorough and run.acts and run.acts[-1].result.changes and places_left_behind(run):
             menu.answer_start = GIVING_UP  # the value is to change everywhere
         elif self._has_nothing_left_to_change or self._has_made_its_one_change:
             _keep(menu, set())
-        elif guess.is_sure and guess.kind == "set" and len(run.acts) == run.replies == 1 and run.acts[0].is_a_copy:
-            menu.answer_start = GIVING_UP  # it took the wrong line
+        elif guess.is_sure and guess.kind == "set" and self._has_only_taken_wrong_lines:
+            menu.answer_start = GIVING_UP
         elif (change := next(iter(run.changes[-1:]), None)) and (change.moved_from or change.deleted):
             self._after_a_move_or_deletion(menu)
         elif not guess.wants_change and self._has_searched_again:
@@ -73,9 +76,9 @@ class Focus(Hook):
             _keep(menu, menu.calls.keys() - self._writers)  # by now it would try any tool
         elif is_flailing and run.guess.wants_no_deletion and "deletion" not in run.refused:
             menu.calls.pop(_TOOLS["delete"], None)  # likewise
+        if run.spared and guess.is_sure and guess.kind != "delete":
+            menu.calls.pop(_TOOLS["delete"], None)  # or it insists on a file that the task does not speak of
         if is_flailing and guess.is_sure and guess.wants_change:
-            if guess.kind != "delete" and any(str(act.call.args.get("path")) in run.spared for act in run.acts[-1:]):
-                menu.calls.pop(_TOOLS["delete"], None)  # or it insists on a file that the task does not speak of
             if guess.odds["rename"] < UNLIKELY:
                 menu.calls.pop(_TOOLS["rename"], None)  # of all wrong moves, it changes the most
             if not any(excerpt.text.is_rows for excerpt in run.findings.passages) and run.findings.passages:
@@ -99,7 +102,9 @@ class Focus(Hook):
         menu.answer_start = GIVING_UP
         tools = {tool for kind, tool in _TOOLS.items() if run.guess.may_be(kind)}
         tools -= {_TOOLS[kind] for kind in ("rename", "move") if not run.guess.may_be(kind, share=0.3)}
-        if run.guess.wants_no_deletion:
+        tools |= {_TOOLS["delete"]} if run.guess.is_to("remove") else set()
+        paths = files_to_offer(run)
+        if run.guess.wants_no_deletion or (run.findings.paths and not paths):
             tools.discard(_TOOLS["delete"])
         forms = {form for kind, forms in _FORMS.items() if run.guess.may_be(kind) for form in forms}
         if ADD in forms and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
@@ -119,7 +124,7 @@ class Focus(Hook):
             menu.calls[renaming] = self._with_the_tasks_names(menu.calls[renaming])
         if (moving := _TOOLS["move"]) in menu.calls:
             menu.calls[moving] = self._with_the_tasks_folder(menu.calls[moving])
-        if (deleting := _TOOLS["delete"]) in menu.calls and 0 < len(paths := run.findings.paths) <= _MOST_PATHS:
+        if (deleting := _TOOLS["delete"]) in menu.calls and 0 < len(paths) <= _MOST_PATHS:
             folders = {f"{posixpath.dirname(path)}/" for path in paths if "/" in path}
             menu.calls[deleting] = _with(menu.calls[deleting], path={"enum": [*paths, *sorted(folders)]})
 
@@ -154,6 +159,11 @@ class Focus(Hook):
         handled = {path for change in run.changes for path in (change.path, change.moved_from)}
         is_plain = run.guess.kind in ("move", "delete") and not (run.own_tools or any(map(run.guess.may_be, _EDITS)))
         return is_plain and not run.job.check and handled.issuperset(run.findings.named)
+
+    @property
+    def _has_only_taken_wrong_lines(self) -> bool:
+        run = self.run
+        return 0 < len(run.acts) == run.replies and all(map(run.is_at_a_wrong_line, run.acts))
 
     @property
     def _has_nothing_left_to_change(self) -> bool:

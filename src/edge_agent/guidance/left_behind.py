@@ -3,11 +3,12 @@
 import re
 
 from ..finding.excerpts import Excerpt
+from ..finding.passages import KEY, Text
 from ..finding.roles import role_of
 from ..finding.syntax import outline
-from ..finding.words import telling_words, words_in
+from ..finding.words import parts_of, telling_words, words_in
 from ..tools.reading import decode
-from .findings import removed_and_added
+from .findings import first_line_of, removed_and_added
 from .state import RunState
 
 _NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)*(?![\w]|\.\d)")
@@ -43,9 +44,21 @@ def places_left_behind(run: RunState) -> list[tuple[str, int]]:
             is_meant = named.intersection(words_in(text.path)) or any(
                 not w.isdigit() for w in asked.intersection(place)
             )
-            if old and (is_meant or any(n.count(".") > 1 for n in old)):
+            if (
+                old
+                and (is_meant or any(n.count(".") > 1 for n in old))
+                and not _is_in_a_rival_section(run, text, index)
+            ):
                 left.append((text.path, index))
     return left[:_MOST_LINES]
+
+
+def is_a_twin_left(run: RunState) -> bool:
+    """Whether another file has the changed setting too, as `requires-python` is `python_requires`."""
+    changed = [_key_words(line) for change in run.changes for line in removed_and_added(change)[0]]
+    left = ((path, run.findings.of(path), index) for path, index in places_left_behind(run))
+    keys = (_key_words(shown.text.lines[index]) for path, shown, index in left if shown and path not in run.changed)
+    return any(key and key in changed for key in keys)
 
 
 def unshown_lines_left_behind(run: RunState) -> list[Excerpt]:
@@ -79,6 +92,20 @@ def uses_of_removed_functions(run: RunState) -> list[Excerpt]:
         if uses := [index for index in code if (was - now).intersection(_BARE_NAME.findall(text.lines[index]))]:
             found.append(Excerpt(text, uses[:_MOST_LINES], []))
     return found
+
+
+def _key_words(line: str) -> set[str]:
+    return set(parts_of(key[1])) if (key := KEY.match(line[:200])) else set()
+
+
+def _is_in_a_rival_section(run: RunState, text: Text, index: int) -> bool:
+    """The task names the section of settings that was changed, and not this one."""
+
+    def said_of(line: int) -> set[str]:
+        return set(telling_words(run.aim)).intersection(words_in("\n".join(text.lines[i] for i in text.headings(line))))
+
+    changed = (first_line_of(change) for change in run.changes if change.path == text.path)
+    return not text.is_prose and any(said_of(line) > said_of(index) for line in changed if line < len(text.lines))
 
 
 def _replaced_numbers(run: RunState) -> set[str]:

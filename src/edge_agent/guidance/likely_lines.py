@@ -3,47 +3,51 @@
 Offered all lines, a small model copies from the top of the file, and never gets to the one that it means.
 """
 
-import math
 import re
-from collections import Counter
 from collections.abc import Container
 
-from ..finding.blocks import block_at, is_meant_whole, opens_a_collection, words_naming
+from ..finding.blocks import block_at, holds_one_line, is_meant_whole, opens_a_collection, words_naming
 from ..finding.excerpts import Excerpt
-from ..finding.passages import Text, margin_of
-from ..finding.roles import is_about_comments, role_of
+from ..finding.passages import margin_of
+from ..finding.roles import role_of
 from ..finding.syntax import is_code
-from ..finding.words import as_prose, is_english, telling_words, words_in
+from ..finding.words import is_english, telling_words, words_in
 from .findings import removed_and_added
 from .left_behind import places_left_behind
+from .line_scores import score_lines
 from .state import RunState
 
-# In 63 of 66 development cases the line to change was within `_MOST_BEHIND` of the best, among seven on average.
-_WEIGHTS = {"words": 3.8, "heading": 2.3, "meaning": 2.8, "first_file": 2.5, "number": 2.2, "idle": -1.5}
-_MOST_BEHIND = 3
+# Behind the best score. Of more than a few lines, the model picks the right one less often than the score does.
+MOST_BEHIND, _MOST_BEHIND_IN_DOUBT = 1.5, 3
 _MOST_COMPARED = 200
-_LINE_CHARS = 600
 _ENTRY = re.compile(r"\s*(?:[-*+] |\d+[.)] |\|)")
 
 
 def likely_lines(run: RunState, shown: list[Excerpt]) -> list[Excerpt]:
     """Empty where we cannot tell, or the model has failed with them."""
-    searches = [str(act.call.args.get("text")) for act in run.acts if act.call.name == "find"]
     has_failed = run.tries or run.replies > len(run.acts) or any(act.result.failed for act in run.acts)
-    if run.guess.kind not in ("set", "add", "delete") or has_failed or not (searches or is_english(run.task)):
+    is_a_correction = run.guess.kind == "fix" and not any(is_code(excerpt.path) for excerpt in shown[:1])
+    if has_failed or not (run.guess.kind in ("set", "add", "delete") or is_a_correction):
         return []
-    written = {"", *(line for change in run.changes for line in removed_and_added(change)[1])}
-    lines = [(e.text, i) for e in shown for i in e.indexes if e.text.lines[i].rstrip() not in written]
-    if not 0 < len(lines) <= _MOST_COMPARED:
+    written = {line for change in run.changes for line in removed_and_added(change)[1]}
+    return _best(run, shown, without=written)
+
+
+def _best(run: RunState, shown: list[Excerpt], *, without: Container[str]) -> list[Excerpt]:
+    searches = [str(act.call.args.get("text")) for act in run.acts if act.call.name == "find"]
+    lines = [(e.text, i) for e in shown for i in e.indexes if (x := e.text.lines[i].rstrip()) and x not in without]
+    if not (0 < len(lines) <= _MOST_COMPARED and (searches or is_english(run.task))):
         return []
-    scores = _scores(run, " ".join([run.aim, run.background, *searches]), lines)
-    best = (line for line, score in zip(lines, scores, strict=True) if score >= max(scores) - _MOST_BEHIND)
-    return _only(shown, {(text.path, index) for text, index in best})
+    scores = score_lines(" ".join([run.aim, run.background, *searches]), lines, run.findings.lags, run.encoder)
+    is_narrow = run.guess.likeliest in ("set", "remove", "delete") and not run.guess.may_be("fix", share=0.3)
+    least = max(scores) - (MOST_BEHIND if is_narrow else _MOST_BEHIND_IN_DOUBT)
+    return _only(shown, {(text.path, i) for (text, i), score in zip(lines, scores, strict=True) if score >= least})
 
 
 def lines_to_remove(shown: list[Excerpt], likely: list[Excerpt], aim: str) -> list[Excerpt]:
     """A line that opens a block only if the task means all of that, or it is a likely function."""
     places = {(e.path, i) for e in likely for i in e.indexes if e.text.function_at(i) or not block_at(e.text, i)[1:]}
+    places |= {(e.path, i - 1) for e in likely for i in e.indexes if holds_one_line(e.text, i - 1)}
     places |= {(e.path, i) for e in shown for i in e.indexes[:_MOST_COMPARED] if is_meant_whole(e.text, i, aim)}
     return _only(shown, places)
 
@@ -83,43 +87,13 @@ def _is_a_named_step(line: str, aim: str) -> bool:
 
 
 def lines_pointed_at(run: RunState, shown: list[Excerpt]) -> list[Excerpt]:
-    """For a later edit: those that still have the old value, or the likely ones that the model has not just copied."""
+    """For a later edit: those that still have the old value, or the likeliest but the ones that proved wrong."""
     if not run.acts or run.guess.kind not in ("set", "rename"):
         return []
-    if not (act := run.acts[-1]).is_a_copy:
-        return _only(shown, places_left_behind(run) if act.result.changes and run.on.challenge else ())
-    asked, copied = set(telling_words(run.task)), str(act.call.args["old"]).split("\n")
-    lines = ((e.path, i, e.text.lines[i]) for e in shown for i in e.indexes)
-    return _only(shown, {(path, i) for path, i, x in lines if x not in copied and asked.intersection(words_in(x))})
-
-
-def _scores(run: RunState, aim: str, lines: list[tuple[Text, int]]) -> list[float]:
-    asked = set(telling_words(aim))
-
-    def words_at(text: Text, indexes: list[int]) -> set[str]:
-        return asked.intersection(words_in("\n".join(text.lines[index][:_LINE_CHARS] for index in indexes)))
-
-    def weight_of(words: set[str]) -> float:
-        return sum(math.log(1 + len(lines) / (holders[word] or 1)) for word in words)
-
-    own = [words_at(text, [index]) for text, index in lines]
-    holders = Counter(word for words in own for word in words)
-    most = max(map(weight_of, own)) or 1
-    prose = [as_prose(text.lines[index][:_LINE_CHARS]) for text, index in lines]
-    meanings = run.encoder.likeness(aim[:1000], prose) if run.encoder else [0.0] * len(lines)
-    scores = []
-    for (text, index), words, meaning in zip(lines, own, meanings, strict=True):
-        above = words_at(text, [*text.headings(index)[-1:], *text.comment_lines.intersection([index - 1])])
-        signs = {
-            "words": weight_of(words) / most,
-            "heading": min(weight_of(above - words) / most, 1),
-            "meaning": meaning,
-            "first_file": text is lines[0][0],
-            "number": all(re.search(r"\d", part) for part in (aim, text.lines[index])),
-            "idle": text.opens_section(index) or (index in text.comment_lines) != is_about_comments(aim),
-        }
-        scores.append(sum(_WEIGHTS[name] * value for name, value in signs.items()))
-    return scores
+    if not run.is_at_a_wrong_line(run.acts[-1]):
+        return _only(shown, places_left_behind(run) if run.acts[-1].result.changes and run.on.challenge else ())
+    wrong = (str(act.call.args.get("old")) for act in run.acts if run.is_at_a_wrong_line(act))
+    return _best(run, shown, without={line.rstrip() for old in wrong for line in old.split("\n")})
 
 
 def _only(shown: list[Excerpt], places: Container[tuple[str, int]]) -> list[Excerpt]:

@@ -34,8 +34,17 @@ class Edit:
 
 
 def with_its_comma(text: Text, edit: Edit) -> Edit:
-    """Of a new entry between two others. Without it, Python would join two strings in silence."""
+    """Of a changed or new entry before another. Without it, Python would join two strings in silence."""
     lines, last = edit.applied_to(text.lines), edit.span.start + len(edit.lines) - 1
+    if edit.span and edit.lines and last < len(lines) - 1 and not (text.is_prose or text.is_rows):
+        old, entry, below = text.lines[edit.span.stop - 1], *lines[last : last + 2]
+        if (
+            entry
+            and old.endswith(f"{entry[-1]},")
+            and entry[-1] in "]}'\""
+            and margin_of(old) == margin_of(below) != ""
+        ):
+            return Edit(edit.span, [*edit.lines[:-1], f"{entry},"])
     if not (is_code(text.path) and len(edit.lines) > len(edit.span) and 0 < last < len(lines) - 1):
         return edit
     above, entry, below = lines[last - 1 : last + 2]

@@ -13,13 +13,15 @@ from ..events import Event, Final, Look, Observation
 from ..finding import excerpts
 from ..finding.overview import overview, readme_of
 from ..finding.passages import Text
-from ..finding.ranking import Query, is_flat
+from ..finding.ranking import Query, Ranked, is_flat, lags_of
+from ..finding.roles import role_of, roles_asked_for
 from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
+from .deletions import means_a_block
 from .findings import first_line_of
 from .guess import guess
-from .inner_deletions import means_a_block
 from .likely_tables import likely_tables, singles_out_rows, without_near_codes
+from .new_sections import is_newest_first
 from .own_tools import fitting_tools
 from .plain_sql import table_names
 from .state import RunState
@@ -115,12 +117,30 @@ class Looking:
             query.named = [path for path in query.named if path not in findings.tables]
         elif run.guess.is_sure and not (run.guess.wants_change or is_led) and is_flat(ranked, query):
             budget = _widened(budget, run.window)  # not for a change: shown more, a model edits the wrong place
-        ranked = ranked if run.guess.wants_change else without_near_codes(ranked, query.text)
+        ranked = (
+            self._without_bystanders(ranked, query)
+            if run.guess.wants_change
+            else without_near_codes(ranked, query.text)
+        )
+        findings.lags = lags_of(ranked)
         findings.add(excerpts.choose(ranked, query, budget, list(filter(None, map(run.files.text, query.named)))))
+        if run.guess.wants_change and findings.passages and is_newest_first(findings.passages[0].text):
+            self._show_the_newest_release(findings.passages[0])
         if not (run.guess.wants_change or query.named):
             _put_the_newer_first(findings.passages, query.text)
         if not run.guess.wants_change and is_english(run.task):  # elsewhere, any noun may have a capital
             self._grep_for_a_missing_name(query)
+
+    def _without_bystanders(self, ranked: Ranked, query: Query) -> Ranked:
+        """Tests describe a bug best, and old releases speak of every setting. Shown them, a model edits them."""
+        idle = {"fix": {"tests"}, "set": {"history"}}.get(self._run.guess.kind, set()) - roles_asked_for(query.text)
+        pointed = {*query.named, *(path for path, _ in query.frames)}
+        return [pair for pair in ranked if role_of(path := pair[1].text.path) not in idle or path in pointed] or ranked
+
+    def _show_the_newest_release(self, changelog: excerpts.Excerpt) -> None:
+        """Old releases share words with any request, but a change is nearly always for the top."""
+        top = excerpts.start_of(changelog.text, self._budget // 4).indexes
+        changelog.indexes = top if self._run.guess.kind == "add" else sorted({*top, *changelog.indexes})
 
     def _grep_for_a_missing_name(self, query: Query) -> None:
         """`grep` reads more than the finder, and says what it could not read."""

@@ -22,7 +22,12 @@ def made_up_number(task: str, write: Write) -> str | None:
         return None
     changed = [pair for pair in zip(_NUMBER.findall(old), _NUMBER.findall(new), strict=True) if pair[0] != pair[1]]
     given = [value for number in _NUMBER.findall(task)[:_MOST_NUMBERS] for value in _values(number)]
-    if len(changed) != 1 or changed[0][1] in task or not all(map(_values, changed[0])) or not given:
+    if len(changed) != 1 or changed[0][1] in task:
+        return None
+    versions = [number for number in _NUMBER.findall(task) if "." in number]
+    if versions and any(number.count(".") > 1 for number in (*versions, *changed[0])):  # they have no units
+        return None if any(changed[0][1].startswith(version) for version in versions) else changed[0][1]
+    if not (given and all(map(_values, changed[0]))):
         return None
     (was, *_), (now, *_) = map(_values, changed[0])
     fitting = {_digits(value) for said in given for value in _meant_by(said, was)}

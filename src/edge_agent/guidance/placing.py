@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import dropwhile, takewhile
 
-from ..finding.blocks import block_at, is_meant_whole
+from ..finding.blocks import block_at, holds_one_line, is_meant_whole, nest_at
 from ..finding.excerpts import Excerpt
 from ..finding.passages import Text, margin_of
 from ..finding.syntax import Definition, error_count, is_code, without_comments
 from .line_edits import STEP, Edit, difference, is_sound, renumbered, soundest
+from .new_sections import as_a_section
 
+_ATTRIBUTE = re.compile(r"\b(?:self|this)\.(\w+)")
 _WRAPPERS = (("", ""), ("class A {\n", "\n}"))  # in some languages a method parses only inside a class
 
 
@@ -61,6 +63,8 @@ def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
         anchor, new = anchor + 1, new[1:]  # it copies its way to the place that it means
     if edit := with_functions(Excerpt(text, excerpt.indexes, [anchor]), new):
         return edit
+    if edit := as_a_section(text, anchor, new):
+        return edit
     indent, at = margin_of(text.lines[anchor]), anchor + 1
     below = next((line for line in text.lines[at : at + 3] if line.strip()), "")
     if text.is_prose and text.opens_section(anchor):
@@ -82,15 +86,18 @@ def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
 def removed(excerpt: Excerpt, old: list[str], task: str, *, only_the_last: bool) -> Edit | None:
     """With `only_the_last`, the other lines merely tell the place.
 
-    The first line of a function, or of a block that the task means, stands for all of it.
+    A line takes along what is nested below it. A section or a class goes whole only if the task means that.
     """
     text, places = excerpt.text, places_of(excerpt, old)
     if len(places) != 1:
         return None
     span = range(places[0][-1 if only_the_last else 0], places[0][-1] + 1)
     is_a_function = any(d.is_function and d.signature == span.start for d in text.outline.definitions)
-    if is_a_function or is_meant_whole(text, span.start, task):
+    if is_a_function or holds_one_line(text, span.start) or is_meant_whole(text, span.start, task):
         return soundest(text, [Edit(_with_its_surroundings(text, block_at(text, span.start)), [])])
+    is_a_class = any(d.signature == span.start for d in text.outline.definitions)  # too much to lose for one line
+    if len(span) == 1 and not is_a_class and len(nest := nest_at(text, span.start)) > 1:
+        return soundest(text, [Edit(_with_its_surroundings(text, nest), [])])
     is_all_shown = all(index in places[0] or not text.lines[index].strip() for index in span)
     return soundest(text, [Edit(span, [])]) if is_all_shown else None
 
@@ -151,6 +158,7 @@ def _after(text: Text, near: Definition | None, lines: list[str], signature: int
     is_method = bool(re.search(r"\(\s*(?:self|cls)\b", lines[signature])) or not text.path.endswith(".py")
     if is_method and text.path.endswith(".py") and not (near and near.parent):
         near = next((d for d in reversed(text.outline.definitions) if d.parent and not d.parent.is_function), near)
+    near = _in_the_class_that_it_uses(text, near, lines) if is_method else near
     while near and near.parent and (near.parent.is_function or not is_method):
         near = near.parent
     near = near or next((d for d in reversed(text.outline.definitions) if not d.parent), None)
@@ -161,6 +169,18 @@ def _after(text: Text, near: Definition | None, lines: list[str], signature: int
     while near and (near := near.parent):  # a plain function cannot stand among methods
         edits.append(Edit(range(near.lines.stop, near.lines.stop), gap + next(_indented(lines, ""))))
     return soundest(text, edits)
+
+
+def _in_the_class_that_it_uses(text: Text, near: Definition | None, lines: list[str]) -> Definition | None:
+    """The last method of another class, if that has more of the attributes which the new method uses."""
+    used = set(_ATTRIBUTE.findall("\n".join(lines)))
+
+    def known_in(owner: Definition | None) -> int:
+        return len(used.intersection(_ATTRIBUTE.findall("\n".join(text.lines[i] for i in owner.lines)))) if owner else 0
+
+    last_methods = {d.parent: d for d in text.outline.definitions if d.parent and not d.parent.is_function}
+    best = max(last_methods, key=known_in, default=None)
+    return last_methods[best] if best and known_in(best) > known_in(near.parent if near else None) else near
 
 
 def _functions(path: str, code: list[str]) -> list[tuple[Definition, list[str]]]:

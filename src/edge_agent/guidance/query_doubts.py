@@ -33,6 +33,13 @@ class QueryDoubts(Hook):
         if self.run.replies == self._doubted_reply and QUERY in menu.calls:
             menu.calls, menu.blocks, menu.answer_start = {QUERY: menu.calls[QUERY]}, {}, GIVING_UP
 
+    def search_for(self, answer: str) -> list[ToolCall] | None:
+        """Of tables with the same columns, a model takes any, and stays with it when told that it has no such row."""
+        if len(self.run.acts) != 1 or not (self._queries and NO_ROW in self._queries[0].result.text):
+            return None
+        other = self._table_with_its_values(call := self._queries[0].call)
+        return [ToolCall(QUERY, {**call.args, "path": other})] if other else None
+
     def object_to(self, answer: str) -> str | None:
         run = self.run
         if self._doubted_reply >= 0 or run.steps_left < 1 or not (doubt := self._doubt_about(answer)):
@@ -72,6 +79,13 @@ class QueryDoubts(Hook):
             if not (re.search(r"\d|%\w\b", value) or words.issuperset(telling_words(value))):
                 return f"'{value}'"
         return None
+
+    def _table_with_its_values(self, call: ToolCall) -> str | None:
+        findings, path = self.run.findings, str(call.args.get("path"))
+        told = {str(look.input.get("path")): look.text for look in findings.surveys if look.action == QUERY}
+        lacking = [value for value in _TEXT.findall(_sql_of(call)) if value not in told.get(path, value)]
+        alike = (other for other, columns in findings.tables.items() if columns == findings.tables.get(path) != {})
+        return next((other for other in alike if lacking and all(value in told[other] for value in lacking)), None)
 
     def _made_up_factor(self, call: ToolCall) -> str | None:
         """Such as a price that no table has. A task that gives a number may imply any factor."""

@@ -19,11 +19,12 @@ from ..protocols.base import ToolCall
 from ..protocols.parsing import strip_reasoning
 from ..protocols.text import TextProtocol
 from . import placing
-from .asked import new_method
+from .asked import is_about_code, new_method
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
 from .likely_lines import likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
 from .line_edits import Edit, with_its_comma
+from .new_sections import VERSION, in_a_changelog, is_newest_first
 from .second_keys import over_namesakes
 from .state import RunState
 
@@ -54,6 +55,7 @@ _MOST_CHARS = {
     REWRITE: 2000,
     ADD: 2500,
 }  # past these it is copying the file out; edit_file has no such limit
+_MOST_NEW_CHARS = 150  # beyond the old lines and the task, where a value is set
 _MOST_LINES = 400  # that the grammar offers of one file
 
 
@@ -64,6 +66,15 @@ def block(form: str, path: str, *texts: str) -> str:
 def is_usable(run: RunState) -> bool:
     writers = {spec.name for spec in run.specs if spec.built_in}
     return type(run.protocol) is TextProtocol and {"edit_file", "write_file"} <= writers
+
+
+def is_for_a_changelog(run: RunState) -> bool:
+    """Whether a new release is to be noted: the task adds, and has a version that the likeliest file lacks."""
+    text = next((excerpt.text for excerpt in run.findings.passages), None)
+    if not (text and run.guess.kind == "add" and is_newest_first(text)):
+        return False
+    titles = " ".join(text.lines[index] for index in text.sections)
+    return any(version not in titles for version in VERSION.findall(run.job.task[:1000])[:1])
 
 
 class Redraft(Hook):
@@ -92,6 +103,9 @@ class Redraft(Hook):
         elif not self.run.replies and (rewrites := self._rewrites_of_the_named_function(shown)):
             _offer_only(REWRITE, rewrites, menu)
             return
+        elif not self.run.replies and is_for_a_changelog(self.run):
+            _offer_only(ADD, [[shown[0].path, _OPEN, _SOME_CODE]], menu)
+            return
         elif lines := _edits_of(lines_pointed_at(self.run, shown), of_a_bug=False):
             _offer_only(EDIT, lines, menu)
             return
@@ -100,12 +114,13 @@ class Redraft(Hook):
         likely = likely_lines(self.run, settings)
         anchors = lines_to_add_after(shown, likely, self.run.aim)
         removable = lines_to_remove(shown, likely or settings, self.run.aim)
+        is_for_code = not self.run.replies and is_about_code(self.run)
         forms: dict[str, list[Sequence]] = {
             EDIT: _edits_of(likely, of_a_bug=False, most=1) or _edits_of(settings, of_a_bug=of_a_bug),
             INSERT: [[e.path, _OPEN, line, _BETWEEN[INSERT], _SOME_CODE] for e in anchors if (line := _a_line_of(e))],
             REMOVE: [[e.path, _OPEN, line, "\n"] for e in removable if (line := _a_line_of(e))],
             REWRITE: [[e.path, _OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
-            ADD: [[e.path, _OPEN, _SOME_CODE] for e in shown],
+            ADD: [[e.path, _OPEN, _SOME_CODE] for e in shown if not (e.text.is_prose and is_for_code)],
             CREATE: [[_PATH, _OPEN, _SOME_CODE]],
         }
         if not self.run.replies and (methods := _new_methods(self.run.aim, shown)):
@@ -130,7 +145,15 @@ class Redraft(Hook):
         return [[path, _OPEN, start, _SOME_CODE] for path, start in starts if NAME.findall(start)[-1] in named]
 
     def is_runaway(self, text: str) -> bool:
-        return self.run.brain.local and any(text.startswith(f) and len(text) > most for f, most in _MOST_CHARS.items())
+        old, _, new = text.partition(_BETWEEN[EDIT])
+        is_too_much = (
+            self.run.guess.kind == "set"
+            and text.startswith(EDIT)
+            and len(new) > len(old) + _MOST_NEW_CHARS + len(self.run.task)
+        )
+        return self.run.brain.local and (
+            is_too_much or any(text.startswith(f) and len(text) > most for f, most in _MOST_CHARS.items())
+        )
 
     def read(self, reply: Reply) -> list[ToolCall] | None:
         call = self._call_in(reply, was_asked_where=self._rivals is not None)
@@ -154,6 +177,8 @@ class Redraft(Hook):
             excerpt = Excerpt(excerpt.text, excerpt.indexes, [method.after])
         if excerpt and form in (ADD, INSERT) and (edit := placing.merged(excerpt, new)):
             pass
+        elif excerpt and form == ADD and excerpt.text.is_prose:
+            edit = in_a_changelog(excerpt.text, new)
         elif excerpt and form == INSERT:
             edit = placing.inserted(excerpt, old[0], new)
         elif excerpt and form == REMOVE:

@@ -41,12 +41,12 @@ class Repeats(Hook):
     def narrow(self, menu: Menu) -> None:
         """Told that it repeats itself, a model at temperature 0 does it again. So for one step it cannot.
 
-        After a refused edit it must first say what is wrong, or it writes the same edit again. But if it has only
-        copied a line where a new value is wanted, it would say that there is nothing to do.
+        After a refused edit it must first say what is wrong, or it writes the same edit again. But if it has taken
+        a wrong line where a new value is wanted, it would say that there is nothing to do.
         """
         run = self.run
         refused = [a for a in run.acts[-1:] if a.result.failed and not a.result.declined and run.changes_files(a.call)]
-        menu.thought = any(not (act.is_a_copy and run.guess.kind == "set") for act in refused)
+        menu.thought = any(not (run.is_at_a_wrong_line(act) and run.guess.kind == "set") for act in refused)
         if call := self._just_repeated:
             menu.calls.pop(call.name, None)
             menu.blocks = {} if self.run.changes_files(call) else menu.blocks

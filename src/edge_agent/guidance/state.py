@@ -67,6 +67,7 @@ class RunState:
     failure_seconds: float = 0  # that it took
     refused: set[str] = field(default_factory=set)  # kinds of unasked write, once each
     spared: set[str] = field(default_factory=set)  # files whose deletion was refused, once each
+    wrong_lines: set[str] = field(default_factory=set)  # whose edit was refused for a made-up number, once each
     hidden_tools: set[str] = field(default_factory=set)  # to save room
     steps_left: int = 0  # after the current one
     stuck: str = ""  # why further steps are pointless
@@ -92,6 +93,10 @@ class RunState:
 
     def is_own_success(self, act: Act) -> bool:
         return not act.result.failed and any(spec.name == act.call.name for spec in self.own_tools)
+
+    def is_at_a_wrong_line(self, act: Act) -> bool:
+        """At a line that the task does not mean, a small model changes nothing, or makes up a value."""
+        return act.is_a_copy or (act.result.failed and str(act.call.args.get("old")) in self.wrong_lines)
 
     @cached_property
     def transcript(self) -> Transcript:

@@ -7,12 +7,12 @@ from ..finding.words import is_english, telling_words, words_in
 from ..protocols.base import ToolCall
 from ..tools.reading import decode
 from ..tools.writing import Write
+from .deletions import is_not_spoken_of
 from .guess import UNLIKELY
 from .hook import Ending, Hook
 from .new_numbers import made_up_number
 
 _LINES_TO_LOSE = 4
-_MOST_PATHS = 2000
 
 
 class Unasked(Hook):
@@ -23,14 +23,18 @@ class Unasked(Hook):
             self._refuse_once("any", "the task reads as a question, so nothing was changed. Answer it.")
         elif write.after is None and guess.wants_no_deletion and write.path not in self.run.changed:
             self._refuse_once("deletion", f"the task does not seem to ask for a deletion, so {write.path} was kept.")
-        elif write.after is None and self._is_not_spoken_of(write.path):
+        elif write.after is None and is_not_spoken_of(self.run, write.path):
             if write.path not in self.run.spared:
                 self.run.spared.add(write.path)
-                raise ToolError(f"the task does not speak of {write.path}, so it was kept.")
+                raise ToolError(f"the task does not speak of all of {write.path}, so it was kept.")
         elif call.name == "rename" and _garbles_a_number(str(call.args.get("old")), str(call.args.get("new"))):
             self._refuse_once("number", "that is a new value, not a new name. Change the line that has the old one.")
         elif "content" in call.args and guess.is_sure and guess.odds["create"] < UNLIKELY and _drops_most(write):
             self._refuse_once("overwrite", f"that would drop most of {write.path}. Change only the lines that must.")
+        elif self._sets_a_value and not self.run.failure and (number := made_up_number(self.run.task, write)):
+            if (old := str(call.args.get("old"))) not in self.run.wrong_lines:
+                self.run.wrong_lines.add(old)
+                raise ToolError(f"{number} does not follow from the task, so nothing was changed.")
         elif self._goes_beyond_the_task(write):
             self._refuse_once("further", "the task does not seem to ask for that too, so it was not made.")
         elif (
@@ -46,8 +50,8 @@ class Unasked(Hook):
     def conclude(self, ending: Ending) -> None:
         run = self.run
         gone = [change.path for change in run.changes if change.deleted and change.path in run.spared]
-        doubts = [f"The task does not speak of {path}. `edge-agent undo` puts it back." for path in gone[:1]]
-        if run.guess.kind == "set" and not (run.job.history or run.job.material or run.did_latest_change_mend):
+        doubts = [f"The task does not speak of all of {path}. `edge-agent undo` puts it back." for path in gone[:1]]
+        if self._sets_a_value and not run.did_latest_change_mend:
             latest = {write.path: write for act in run.acts for write in act.result.writes}
             numbers = filter(None, (made_up_number(run.task, write) for write in latest.values()))
             doubts += [
@@ -56,12 +60,9 @@ class Unasked(Hook):
         ending.unconfirmed |= bool(doubts) and not ending.change_missing
         ending.warnings += doubts
 
-    def _is_not_spoken_of(self, path: str) -> bool:
-        """Its path has no word of the task, though other paths have."""
-        run, asked = self.run, set(telling_words(self.run.aim))
-        if path in (*run.findings.named, *run.changed) or run.job.history or asked.intersection(words_in(path)):
-            return False
-        return any(asked.intersection(words_in(other)) for other in run.findings.paths[:_MOST_PATHS])
+    @property
+    def _sets_a_value(self) -> bool:
+        return self.run.guess.kind == "set" and not (self.run.job.history or self.run.job.material)
 
     def _goes_beyond_the_task(self, write: Write) -> bool:
         """Once a value is set, a small model goes on to the lines around it."""

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ..common.keys import redact
 from ..common.token_count import clip
 from ..errors import ToolError, UsageError
-from ..events import Check, Event, Look, Verdict
+from ..events import Change, Check, Event, Look, Verdict
 from ..finding.mentions import written_paths
 from ..finding.roles import role_of
 from ..finding.words import telling_words
@@ -191,15 +191,22 @@ class UserCheck(Hook):
         asked = set(telling_words(self.run.task))
         shared = {test: len(asked & set(telling_words(test.rpartition("::")[2])) - {"test"}) for test in before.tests}
         if not (most := max(shared.values())):
-            return not asked & {"test", "check"} and (
-                self.run.guess.kind != "fix" or not self._points_at_changes(failure)
-            )
+            return not asked & {"test", "check"} and (self.run.guess.kind != "fix" or self._is_another_fault(failure))
         return all(shared[test] < most for test in failure.tests)
 
-    def _points_at_changes(self, failure: Failure) -> bool:
-        """Whether a failing test is named after a word on the changed lines or around them."""
-        around = {word for change in self.run.changes for word in telling_words(change.diff)} - {"test"}
-        return any(around & set(telling_words(test.rpartition("::")[2].partition(" (")[0])) for test in failure.tests)
+    def _is_another_fault(self, failure: Failure) -> bool:
+        """No failing test is named after a word on or around the changed lines, or runs their function in vain."""
+        run = self.run
+        around = {word for change in run.changes for word in telling_words(change.diff)} - {"test"}
+        if any(around & set(telling_words(test.rpartition("::")[2].partition(" (")[0])) for test in failure.tests):
+            return False
+        return self._mends or not any(map(self._was_run_by_a_failing_test, run.changes))
+
+    def _was_run_by_a_failing_test(self, change: Change) -> bool:
+        text, before = self.run.files.text(change.path), self.run.failure
+        function = text.function_at(first_line_of(change)) if text else None
+        body = range(function.signature + 1, first_line_of(change) + 1) if function else ()  # later lines have moved
+        return before is not None and any((change.path, index) in before.suspicion for index in body)
 
     def _is_a_test(self, path: str) -> bool:
         """Also the check's own script, and the data that a failing test names."""

@@ -58,6 +58,7 @@ def edge(w, h, rim=None):
         length += rim
     return length"""
 _SIZES = 'SIZES = {\n    "deep": 30,\n    "round": 24,\n}'
+_RELEASE = "## 1.2 (2020-04-02)\n\n- Louder timer."
 _FILES = "4 files:\noven.cfg\ncakes/plum.md\nloaves/rye.md\nloaves/wheat.md"
 _SALES = (
     "sales.csv:\nTable sales (90 rows): time TIMESTAMP, loaf TEXT, buyer TEXT, sold INT, price REAL\n"
@@ -188,6 +189,13 @@ WORKED = {
                     "def half(w, h):\n    return w + h",
                 ),
             ),
+        ),
+    ),
+    "release": (
+        _Worked(
+            shown_as("NEWS.md", "# News\n\n## 1.1 (2020-03-01)\n\n- Add rye."),
+            "note version 1.2 of 2 April 2020: louder timer",
+            (_edit("NEWS.md", "## 1.1", f"{_RELEASE}\n\n## 1.1", ADD, _RELEASE),),
         ),
     ),
     "create": (
