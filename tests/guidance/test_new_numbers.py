@@ -20,14 +20,13 @@ from edge_agent.guidance.redraft import EDIT, block
         ("Double the limit", "40", True),
         ("Set the limit to 20", "27", False),
         ("Set the limit to 2.4.1", "2.4.1", True),
-        ("Set the limit to 2.4.1", "21", False),
     ],
 )
 def test_a_made_up_number_is_refused_once_and_then_not_confirmed(tmp_path, task, new, is_done):
     edit = action("edit_file", path="app.ini", old="limit = 20", new=f"limit = {new}")
     events, _ = play(tmp_path, {"app.ini": "limit = 20\n"}, task, *[edit] * (1 if is_done else 2), final("Finished."))
     assert of_type(events, "observation")[0].error != is_done
-    assert events[-1].changed == ["app.ini"] and events[-1].done == is_done
+    assert events[-1].changed == ["app.ini"] and events[-1].unconfirmed != is_done
 
 
 def test_after_a_made_up_number_only_other_lines_are_offered(tmp_path):

@@ -36,6 +36,7 @@ def test_a_file_that_the_task_names_by_its_title_is_deleted_at_once(tmp_path):
     ("path", "kept", "gone"),
     [
         ("a.js", "app.use(log);\n", "app.get('/ping', function (req, res) {\n  res.send('pong');\n});\n"),
+        ("a.rst", "Kiln\n", ".. image:: ping.svg\n   :target: ping.html\n"),
         ("Makefile", "all:\n\tcc a.c\n", "\nprobe:\n\tping localhost\n"),
     ],
 )

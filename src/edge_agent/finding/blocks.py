@@ -1,12 +1,14 @@
 """What one line stands for: a function, a section or a key with all that is nested in it."""
 
 import re
+from itertools import takewhile
 
 from .passages import KEY, Text, margin_of
 from .syntax import is_code
 from .words import NAME, telling_words, words_in
 
 _CLOSERS = ("}", "]", ")")
+_LONGEST_ITEM = 20  # lines
 
 
 def block_at(text: Text, index: int) -> range:
@@ -35,7 +37,10 @@ def opens_a_collection(text: Text, index: int) -> bool:
 
 def nest_at(text: Text, index: int) -> range:
     """A line with all that is indented below it, and the bracket that closes it."""
-    opens = not (text.is_prose or text.is_rows) and text.lines[index].rstrip().endswith((":", "{", "[", "("))
+    if text.is_prose:  # the rest of a list's item, or a directive's options
+        below = takewhile(str.strip, text.lines[index + 1 : index + _LONGEST_ITEM])
+        return range(index, _end_of_value([text.lines[index], *below], 0) + index)
+    opens = not text.is_rows and text.lines[index].rstrip().endswith((":", "{", "[", "("))
     stop = _end_of_value(text.lines, index) if opens and index not in text.comment_lines else index + 1
     return without_blank_end(text, range(index, stop))
 

@@ -97,7 +97,7 @@ def removed(excerpt: Excerpt, old: list[str], task: str, *, only_the_last: bool)
         return soundest(text, [Edit(_with_its_surroundings(text, block_at(text, span.start)), [])])
     is_a_class = any(d.signature == span.start for d in text.outline.definitions)  # too much to lose for one line
     if len(span) == 1 and not is_a_class and len(nest := nest_at(text, span.start)) > 1:
-        return soundest(text, [Edit(_with_its_surroundings(text, nest), [])])
+        return soundest(text, [Edit(nest if text.is_prose else _with_its_surroundings(text, nest), [])])
     is_all_shown = all(index in places[0] or not text.lines[index].strip() for index in span)
     return soundest(text, [Edit(span, [])]) if is_all_shown else None
 
