@@ -118,9 +118,8 @@ class Agenda(Hook):
         run.named_before = named
         # A part that names nothing may mean the same thing. One that changed nothing may be the reason for the next.
         names_something = values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)
-        if before and not (
-            self._at - 1 in self._made and (names_something or (not lacks_a_verb and self._leads_somewhere))
-        ):
+        stands_alone = self._at - 1 in self._made and (names_something or (not lacks_a_verb and self._leads_somewhere))
+        if not stands_alone:
             run.background = before
             run.done_with = changed if lacks_a_verb and values_in(before) else []
         if (topic := clauses_of(self._whole[0])[0]).rstrip().endswith(":"):  # it holds for all parts

@@ -17,7 +17,7 @@ from .left_behind import places_left_behind
 from .line_scores import score_lines
 from .state import RunState
 
-# Behind the best score. Of more than a few lines, the model picks the right one less often than the score does.
+# How far a line may score below the best. The more lines a small model is offered, the oftener it takes a wrong one.
 MOST_BEHIND, _MOST_BEHIND_IN_DOUBT = 1.5, 3
 _MOST_COMPARED = 200
 _ENTRY = re.compile(r"\s*(?:[-*+] |\d+[.)] |\|)")

@@ -200,7 +200,7 @@ class UserCheck(Hook):
         around = {word for change in run.changes for word in telling_words(change.diff)} - {"test"}
         if any(around & set(telling_words(test.rpartition("::")[2].partition(" (")[0])) for test in failure.tests):
             return False
-        return self._mends or not any(map(self._was_run_by_a_failing_test, run.changes))
+        return self._mends or run.guess.is_to("extend") or not any(map(self._was_run_by_a_failing_test, run.changes))
 
     def _was_run_by_a_failing_test(self, change: Change) -> bool:
         text, before = self.run.files.text(change.path), self.run.failure
