@@ -75,3 +75,10 @@ def test_the_ending_tells_how_the_check_fails_now_and_not_how_an_undone_try_did(
     events, _ = play(tmp_path, files, "The tests fail. Fix the bug.", wrong, final("Finished."), check=check)
     [told] = [warning for warning in events[-1].warnings if warning.startswith("The check fails")]
     assert "5 != 1" in told and "44" not in told
+
+
+def test_a_repr_that_only_the_runner_calls_is_no_suspect(tmp_path):
+    program = "class Shed:\n    def __repr__(self):\n        return 'shed'\n\n    def size(self):\n        return 2\n"
+    tests = "from shed import Shed\n\n\ndef test_size():\n    assert Shed().size() == 3\n"
+    root = plant(tmp_path, {"shed.py": program, "test_shed.py": tests})
+    assert suspicion(root, f"{sys.executable} -m pytest -q -p no:cacheprovider", "shed.py") == {5: 1}

@@ -39,6 +39,8 @@ def _start(root: str, folder: str) -> None:
             own_paths[code.co_filename] = real if is_own else ""
         if not (own_paths[code.co_filename] and code.co_flags & _IS_FUNCTION):
             return None
+        if code.co_name == "__repr__" and not (frame.f_back and own_paths.get(frame.f_back.f_code.co_filename)):
+            return None  # a runner calls it to report a failure, so only failing tests would seem to run it
         if test_frame is None and code.co_name.startswith("test"):
             test, test_frame = os.environ.get("PYTEST_CURRENT_TEST", code.co_name).split()[0], frame
         return on_line
