@@ -16,9 +16,9 @@ from short_tasks import before_and_after, deciding_places, short_tasks, touched_
 from edge_agent import ReActAgent, Tools
 from edge_agent.evals import workspace
 from edge_agent.finding.passages import Text
+from edge_agent.guidance.forms import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block
 from edge_agent.guidance.guess import SURE
 from edge_agent.guidance.new_sections import is_newest_first
-from edge_agent.guidance.redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.gbnf import allows

@@ -1,4 +1,4 @@
-"""The tasks under tasks/short/ that ask a question or change one file, and the lines that each is about."""
+"""The tasks under tasks/short/, and the lines that each is about."""
 
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -7,9 +7,14 @@ from edge_agent.evals import load_tasks, workspace
 from edge_agent.evals.edits import right_texts
 
 
-def short_tasks(split):
+def all_short_tasks(split):
     files = sorted((Path(__file__).with_name("tasks") / "short" / split.replace("-", "_")).glob("*.toml"))
-    return [task for file in files for task in load_tasks(file) if task.kind != "several" and len(task.change) < 2]
+    return [task for file in files for task in load_tasks(file)]
+
+
+def short_tasks(split):
+    """Those that ask a question or change one file."""
+    return [task for task in all_short_tasks(split) if task.kind != "several" and len(task.change) < 2]
 
 
 def before_and_after(change, root):

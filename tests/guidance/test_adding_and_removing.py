@@ -7,7 +7,7 @@ from support.gbnf import allows
 from support.guided import play
 from support.scripted import action, final
 
-from edge_agent.guidance.redraft import ADD, EDIT, INSERT, REMOVE, block
+from edge_agent.guidance.forms import ADD, EDIT, INSERT, REMOVE, block
 from edge_agent.guidance.repeats import is_looping
 
 FINISHED = final("Finished.")

@@ -5,7 +5,7 @@ from support.gbnf import allows
 from support.guided import play
 from support.scripted import action, final
 
-from edge_agent.guidance.redraft import ADD, EDIT, INSERT, REMOVE, REWRITE, block
+from edge_agent.guidance.forms import ADD, EDIT, INSERT, REMOVE, REWRITE, block
 
 FINISHED = final("Finished.")
 GAS = "## Gas kiln\n\nOpen the valve.\n\n```\n# a comment\n```\n\n### Leaks\n\nSniff.\n\n"

@@ -11,7 +11,7 @@ from support.scripted import GRAMMAR, Scripted, action, final, plant
 
 from edge_agent import ReActAgent, Tools
 from edge_agent.backends.base import Capabilities
-from edge_agent.guidance.redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block
+from edge_agent.guidance.forms import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block
 from edge_agent.protocols.text import parse_step
 
 FILES = {

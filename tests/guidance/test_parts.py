@@ -9,8 +9,8 @@ from support.guided import play
 from support.scripted import GRAMMAR, Scripted, action, final, of_type, plant
 
 from edge_agent import Guidance, ReActAgent, Tools
+from edge_agent.guidance.forms import EDIT, block
 from edge_agent.guidance.parts import clauses_of, parts_of
-from edge_agent.guidance.redraft import EDIT, block
 
 FINISHED = final("Finished.")
 FILES = {"app.ini": "port = 80\nworkers = 2\n", "rules.md": "# Rules\n\nA firing costs 12 pounds.\n"}

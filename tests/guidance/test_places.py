@@ -7,8 +7,8 @@ from support.gbnf import allows
 from support.guided import play
 from support.scripted import action, final, of_type
 
+from edge_agent.guidance.forms import ADD, EDIT, INSERT, REMOVE, block
 from edge_agent.guidance.guess import guess
-from edge_agent.guidance.redraft import ADD, EDIT, INSERT, REMOVE, block
 
 FINISHED = final("Finished.")
 README = "# Kiln\n\n![build](b.svg)\n![glaze badge](g.svg)\n\nIt fires pots.\n\n## Use\n\nLoad it.\nShut it.\nWait.\n"
@@ -173,3 +173,19 @@ def test_a_failing_check_and_a_traceback_make_a_fix_likelier():
     traced = f'{task}\n  File "heat.py", line 2'
     assert guess(task, tests_fail=True).odds["fix"] > 2 * guess(task).odds["fix"]
     assert guess(traced).odds["fix"] > 2 * guess(traced.replace("\n", " ")).odds["fix"]
+
+
+def test_of_list_items_with_one_first_line_the_chosen_one_goes_whole(tmp_path):
+    jobs = "jobs:\n" + "".join(f"  - test:\n      node: {n}\n      cache: npm\n" for n in (14, 15, 16))
+    first, chosen = (block(REMOVE, "ci.yml", old) for old in ("  - test:", "  - test:\n      node: 15"))
+    _, requests = play(tmp_path, {"ci.yml": jobs}, "Remove the test on node 15", first, chosen, FINISHED)
+    assert allows(requests[1], chosen)
+    assert (tmp_path / "ci.yml").read_text() == jobs.replace("  - test:\n      node: 15\n      cache: npm\n", "")
+
+
+@pytest.mark.parametrize(("tool", "path"), [("prettier", ".prettierrc"), ("Read the Docs", ".readthedocs.yml")])
+def test_a_task_speaks_of_a_file_whose_name_runs_its_words_together(tmp_path, tool, path):
+    files = {path: "width: 80\n", "docs/config.md": README}
+    task = f"We are off {tool}, delete its config file"
+    events, _ = play(tmp_path, files, task, action("delete_file", path=path), FINISHED)
+    assert events[-1].done and events[-1].changed == [path]

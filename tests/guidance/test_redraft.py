@@ -7,7 +7,7 @@ from support.scripted import GRAMMAR, Scripted, action, final, of_type, plant
 from edge_agent import ReActAgent, Tools
 from edge_agent.finding.syntax import syntax_error
 from edge_agent.guidance.first_look import look
-from edge_agent.guidance.redraft import ADD, CREATE, EDIT, REWRITE, block
+from edge_agent.guidance.forms import ADD, CREATE, EDIT, REWRITE, block
 from edge_agent.tools.workspace import Workspace
 
 DOCK = '''\

@@ -7,9 +7,9 @@ from support.gbnf import allows
 from support.guided import play
 from support.scripted import action, final, of_type
 
+from edge_agent.guidance.forms import ADD, CREATE, EDIT, block
 from edge_agent.guidance.guess import KINDS, Guess
 from edge_agent.guidance.parts import parts_of
-from edge_agent.guidance.redraft import ADD, CREATE, EDIT, block
 
 FINISHED = final("Finished.")
 RULES = "# Rules\n\nWipe the wheel.\nSweep the floor.\nLock the door.\nA firing costs 12 pounds.\n"

@@ -8,7 +8,7 @@ from support.scripted import GRAMMAR, Scripted, action, final, of_type, plant
 from edge_agent import ReActAgent, Tools, UsageError, record
 from edge_agent.guidance import Guidance
 from edge_agent.guidance.failures import Failure
-from edge_agent.guidance.redraft import EDIT, block
+from edge_agent.guidance.forms import EDIT, block
 from edge_agent.runs import find_run, resume, undo
 from edge_agent.tools import command
 

@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ..common.sequences import shared_start
+from .words import NAME, telling_words, words_in
 
 _PATH = re.compile(
     r"""(?:["'`]([^"'`\n]{1,200}\.\w{1,8})["'`]|([\w.@~/\\+-]{0,300}\w))(?:(?::|,? line |\()(\d{1,7}))?""", re.ASCII
 )
 _ACCENTED_PATH = re.compile(r"[\w./-]{1,200}\.[A-Za-z]{1,8}")
 _MOST = 60
+_LEAST_LETTERS = 5  # a shorter word is inside a name by chance
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,19 @@ def written_paths(text: str) -> Iterator[tuple[str, int | None]]:
     for match in _PATH.finditer(text):
         yield (match[1] or match[2]).replace("\\", "/"), max(int(match[3]) - 1, 0) if match[3] else None
     yield from ((word, None) for word in _ACCENTED_PATH.findall(text) if not word.isascii())
+
+
+def words_for_paths(text: str) -> Callable[[str], set[str]]:
+    """For a path, the words of the text that it holds. File names run words together, as `.prettierrc` does."""
+    asked, letters = set(telling_words(text)), "".join(NAME.findall(text)).lower()
+
+    def held_by(path: str) -> set[str]:
+        words = words_in(path)
+        long = [word for word in words if len(word) > _LEAST_LETTERS]
+        glued = {w for w in asked for name in long if w in name and (len(w) >= _LEAST_LETTERS or name in letters)}
+        return asked.intersection(words) | glued
+
+    return held_by
 
 
 def _longest_endings(written: str, namesakes: list[str]) -> list[str]:

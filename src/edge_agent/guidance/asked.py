@@ -8,12 +8,14 @@ from ..finding.mentions import written_paths
 from ..finding.passages import Text
 from ..finding.roles import roles_asked_for
 from ..finding.syntax import is_code
-from ..finding.words import words_in
+from ..finding.words import NAME, words_in
 from .findings import FEW_PASSAGES, removed_and_added
+from .new_numbers import without_converted_numbers
 from .state import RunState
 
 _VALUE = re.compile(r"""(?<![\w.])(?<!line )\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)["“]([^"“”\n]{2,80})["”]""")
 _NEW_NAME = re.compile(r"`([A-Za-z_]\w+)`|\b([A-Za-z_]\w+)\((?!s\))")
+_BLANK = re.compile(r"<[^<>]*>|\{[^{}]*\}")  # in a quotation, for what a program fills in
 _TASK_CHARS = 2000
 
 
@@ -26,7 +28,7 @@ def lacking_values(run: RunState) -> list[str]:
     """Numbers and quotations of a task that sets values. In a bug report they are examples, and a user may overrule."""
     if run.guess.kind != "set" or run.guess.may_be("fix", share=0.3) or run.was_declined or run.job.history:
         return []
-    made = _made(run)
+    made, aim = _spelling(_made(run)), without_converted_numbers(run.aim[:_TASK_CHARS], run.changes)
     removed = {word for change in run.changes for word in words_in("\n".join(removed_and_added(change)[0]))}
 
     def is_the_old_text(value: str) -> bool:
@@ -34,7 +36,11 @@ def lacking_values(run: RunState) -> list[str]:
         words = {word for word in words_in(value) if not word.isdigit()}
         return bool(words) and words <= removed
 
-    return [value for value in values_in(run.aim) if value.lower() not in made and not is_the_old_text(value)][:3]
+    def is_made(value: str) -> bool:
+        return all(_spelling(piece) in made for piece in _BLANK.split(value.lower()))
+
+    asked = (value for value in values_in(run.aim) if not value[0].isdigit() or value in values_in(aim))
+    return [value for value in asked if not (is_made(value) or is_the_old_text(value))][:3]
 
 
 def is_about_code(run: RunState) -> bool:
@@ -93,3 +99,8 @@ def lacking_file_name(run: RunState) -> list[str]:
 
 def _made(run: RunState) -> str:
     return "\n".join(f"{c.path}\n{re.sub('(?m)^@@.*', '', c.diff)}" for c in run.changes).lower()
+
+
+def _spelling(text: str) -> str:
+    """Without the signs, since code escapes them, and may write 1.2.3 as `(1, 2, 3)`."""
+    return " ".join(NAME.findall(text)) or text

@@ -1,6 +1,7 @@
 """A request to delete something may mean a file, or a thing inside one. Asked, a small model deletes the file."""
 
 from ..finding.blocks import is_meant_whole, words_naming
+from ..finding.mentions import words_for_paths
 from ..finding.passages import Text
 from ..finding.ranking import Query, Ranked
 from ..finding.words import telling_words, words_in
@@ -11,8 +12,8 @@ _MOST_PASSAGES, _MOST_PATHS, _MOST_LINES = 3, 5000, 2000
 
 def means_a_block(query: Query, ranked: Ranked, paths: list[str]) -> bool:
     """Whether the task names a block by a word that no path has, in the file that it says most of."""
-    asked = set(telling_words(query.text))
-    said = {path: asked.intersection(words_in(path)) for path in paths[:_MOST_PATHS]}
+    held_by = words_for_paths(query.text)
+    said = {path: held_by(path) for path in paths[:_MOST_PATHS]}
     of_files, most = set().union(*said.values()), max(map(len, said.values()), default=0)
     for _, passage in ranked[:_MOST_PASSAGES]:
         text = passage.text
@@ -27,24 +28,23 @@ def files_to_offer(run: RunState) -> list[str]:
     """Where the task reads more like a removal of lines, only files that it speaks of as a whole."""
     if run.guess.kind == "delete":
         return run.findings.paths
-    asked = set(telling_words(run.aim))
-    said = (path for path in run.findings.paths[:_MOST_PATHS] if asked.intersection(words_in(path)))
-    return [path for path in said if not ((shown := run.findings.of(path)) and _speaks_of_lines(asked, shown.text))]
+    said = filter(words_for_paths(run.aim), run.findings.paths[:_MOST_PATHS])
+    return [path for path in said if not ((shown := run.findings.of(path)) and _speaks_of_lines(run.aim, shown.text))]
 
 
 def is_not_spoken_of(run: RunState, path: str) -> bool:
     """Whether the task's words lead to other paths, or to a few lines of the file."""
     if path in run.changed or run.job.history:
         return False
-    asked, text = set(telling_words(run.aim)), run.files.text(path)
-    means_lines = bool(text and _speaks_of_lines(asked, text))
-    if path in run.findings.named or asked.intersection(words_in(path)):
+    held_by, text = words_for_paths(run.aim), run.files.text(path)
+    means_lines = bool(text and _speaks_of_lines(run.aim, text))
+    if path in run.findings.named or held_by(path):
         return means_lines and run.guess.is_to("remove")
-    return means_lines or any(asked.intersection(words_in(other)) for other in run.findings.paths[:_MOST_PATHS])
+    return means_lines or any(map(held_by, run.findings.paths[:_MOST_PATHS]))
 
 
-def _speaks_of_lines(asked: set[str], text: Text) -> bool:
+def _speaks_of_lines(aim: str, text: Text) -> bool:
     """Of a few, and not of the title."""
-    asked = asked - set(words_in(text.path))
+    asked = set(telling_words(aim)) - words_for_paths(aim)(text.path)
     hits = [not asked.isdisjoint(words_in(line[:600])) for line in text.lines[:_MOST_LINES] if line.strip()]
     return any(hits) and not hits[0] and 3 * sum(hits) <= len(hits)

@@ -6,17 +6,17 @@ from collections.abc import Iterator, Set
 
 from ..common.schemas import Schema
 from ..events import Look
+from ..finding.mentions import words_for_paths
 from ..finding.syntax import is_code
-from ..finding.words import telling_words, words_in
 from ..tools.tables.answers import NO_ROW
 from .asked import lacking_files, lacking_values
 from .check_changes import what_is_left
 from .deletions import files_to_offer
+from .forms import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE
 from .guess import UNLIKELY
 from .hook import Hook, Menu, Opening
 from .left_behind import is_a_twin_left, places_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
-from .redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE
 from .whole_folders import rest_of_the_type
 
 GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
@@ -103,7 +103,7 @@ class Focus(Hook):
         tools = {tool for kind, tool in _TOOLS.items() if run.guess.may_be(kind)}
         tools -= {_TOOLS[kind] for kind in ("rename", "move") if not run.guess.may_be(kind, share=0.3)}
         tools |= {_TOOLS["delete"]} if run.guess.is_to("remove") else set()
-        paths = files_to_offer(run)
+        paths = files_to_offer(run) if _TOOLS["delete"] in tools else []
         if run.guess.wants_no_deletion or (run.findings.paths and not paths):
             tools.discard(_TOOLS["delete"])
         forms = {form for kind, forms in _FORMS.items() if run.guess.may_be(kind) for form in forms}
@@ -133,13 +133,13 @@ class Focus(Hook):
         run, (call, result) = self.run, self.run.acts[-1]
         if not (result.changes and call.name in menu.calls):
             return
-        asked, first = set(telling_words(run.task)), run.changes[0]
-        shared = asked.intersection(words_in(first.moved_from or first.path))
+        held_by, first = words_for_paths(run.task), run.changes[0]
+        shared = held_by(first.moved_from or first.path)
         ending = "" if shared else posixpath.splitext(first.moved_from or first.path)[1]  # all that is left to go by
         alike = [
             path
             for path in run.findings.paths
-            if path in run.findings.named or (shared.issubset(words_in(path)) and path.endswith(ending))
+            if path in run.findings.named or (shared <= held_by(path) and path.endswith(ending))
         ]
         alike = rest_of_the_type(run) or alike
         left = [path for path in alike[:_MOST_PATHS] if run.files.exists(path)]

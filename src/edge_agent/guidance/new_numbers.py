@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator
+from math import isclose
 
+from ..events import Change
 from ..tools.reading import decode
 from ..tools.tables.numbers import readings
 from ..tools.writing import Write
+from .findings import removed_and_added
 from .support import UNIT_FACTORS
 
 _NUMBER = re.compile(r"\d+(?:[.,_]\d+)*")
-_MOST_NUMBERS = 20
+_MOST_NUMBERS, _MOST_DIGITS = 20, 20
 
 
 def made_up_number(task: str, write: Write) -> str | None:
@@ -21,30 +24,47 @@ def made_up_number(task: str, write: Write) -> str | None:
     if _NUMBER.sub("0", old) != _NUMBER.sub("0", new):
         return None
     changed = [pair for pair in zip(_NUMBER.findall(old), _NUMBER.findall(new), strict=True) if pair[0] != pair[1]]
-    given = [value for number in _NUMBER.findall(task)[:_MOST_NUMBERS] for value in _values(number)]
     if len(changed) != 1 or changed[0][1] in task:
         return None
-    versions = [number for number in _NUMBER.findall(task) if "." in number]
-    if versions and any(number.count(".") > 1 for number in (*versions, *changed[0])):  # they have no units
-        return None if any(changed[0][1].startswith(version) for version in versions) else changed[0][1]
-    if not (given and all(map(_values, changed[0]))):
+    (was, now), given = changed[0], _NUMBER.findall(task)[:_MOST_NUMBERS]
+    dotted = [number for number in given if "." in number]
+    if dotted and any(map(_is_a_version, (*dotted, was, now))):  # they have no units
+        return None if any(now.startswith(version) for version in dotted) else str(now)
+    if not (any(map(_values, given)) and _values(was) and any(_values(now))):
         return None
-    (was, *_), (now, *_) = map(_values, changed[0])
-    fitting = {_digits(value) for said in given for value in _meant_by(said, was)}
-    return None if _digits(now) in fitting or now == 0 else changed[0][1]
+    return None if any(_follows(said, was, now) for said in given) else str(now)
+
+
+def without_converted_numbers(task: str, changes: list[Change]) -> str:
+    """The task without the numbers that a change holds in another form, as 300 holds "5 minutes"."""
+    sides = [removed_and_added(change) for change in changes]
+    removed, added = (_NUMBER.findall("\n".join(x for lines in sides for x in lines[side])) for side in (0, 1))
+    old = [number for number in removed if number not in added][:_MOST_NUMBERS] or ["0"]
+    new = [number for number in added if number not in (*removed, *_NUMBER.findall(task))][:_MOST_NUMBERS]
+
+    def unless_held(said: re.Match[str]) -> str:
+        is_the_old = new and any(_follows(said[0], "0", was) for was in old)
+        return "" if is_the_old or any(_follows(said[0], was, now) for was in old for now in new) else said[0]
+
+    return _NUMBER.sub(unless_held, task)
+
+
+def _follows(said: str, was: str, now: str) -> bool:
+    meant = [value for given in _values(said) for old in _values(was) for value in _meant_by(given, old)]
+    return any(isclose(new, value, rel_tol=1e-6) for new in _values(now) if new for value in meant)
+
+
+def _is_a_version(number: str) -> bool:
+    return number.count(".") > 1 and not _values(number)
 
 
 def _values(number: str) -> list[float]:
-    return list(readings(number.replace("_", "")).values()) if len(number) < _MOST_NUMBERS else []
+    return list(readings(number.replace("_", "")).values()) if len(number) < _MOST_DIGITS else []
 
 
 def _meant_by(said: float, old: float) -> Iterator[float]:
-    """In another unit, as an hour after noon, or as a step from the old value."""
-    for unit in (1, *UNIT_FACTORS):
+    """In another unit, as an hour after noon, or as a step or a share of the old value."""
+    for unit in (factor * scale for factor in (1, *UNIT_FACTORS) for scale in (1, 1e3, 1e6)):
         yield from (said * unit, said / unit, old + said * unit, old - said * unit)
-    yield from (said + 12, old * said, old / (said or 1), old * (100 + said), old * (100 - said))
-
-
-def _digits(value: float) -> str:
-    """Without its scale."""
-    return f"{abs(value):.6e}".partition("e")[0]
+    shares = (old * (1 + said / 100), old * (1 - said / 100))
+    yield from (said + 12, old * said, old / (said or 1), *shares, *map(round, shares))

@@ -83,15 +83,12 @@ def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
     return soundest(text, [Edit(range(at, at), lines) for lines in _indented(new, indent)])
 
 
-def removed(excerpt: Excerpt, old: list[str], task: str, *, only_the_last: bool) -> Edit | None:
-    """With `only_the_last`, the other lines merely tell the place.
-
-    A line takes along what is nested below it. A section or a class goes whole only if the task means that.
-    """
+def removed(excerpt: Excerpt, old: list[str], task: str) -> Edit | None:
+    """A line takes along what is nested below it. A section or a class goes whole only if the task means that."""
     text, places = excerpt.text, places_of(excerpt, old)
     if len(places) != 1:
         return None
-    span = range(places[0][-1 if only_the_last else 0], places[0][-1] + 1)
+    span = range(places[0][0], places[0][-1] + 1)
     is_a_function = any(d.is_function and d.signature == span.start for d in text.outline.definitions)
     if is_a_function or holds_one_line(text, span.start) or is_meant_whole(text, span.start, task):
         return soundest(text, [Edit(_with_its_surroundings(text, block_at(text, span.start)), [])])

@@ -1,7 +1,4 @@
-"""Edits as plain code blocks, which become calls of the file tools.
-
-A small model that cannot mend a line inside two JSON strings often mends it at once as plain text.
-"""
+"""Offers the forms of `forms` for the lines that were shown, and reads the reply."""
 
 import re
 from collections.abc import Iterator
@@ -16,51 +13,27 @@ from ..finding.roles import is_about_comments
 from ..finding.syntax import is_code
 from ..finding.words import NAME
 from ..protocols.base import ToolCall
-from ..protocols.parsing import strip_reasoning
 from ..protocols.text import TextProtocol
-from . import placing
 from .asked import is_about_code, new_method
+from .form_calls import Rivals, call_for
+from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE, REWRITE, read_block
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
 from .likely_lines import likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
-from .line_edits import Edit, with_its_comma
-from .new_sections import VERSION, in_a_changelog, is_newest_first
-from .second_keys import over_namesakes
+from .new_sections import VERSION, is_newest_first
 from .state import RunState
 
-EDIT, REWRITE, ADD, CREATE = "The line to change is in", "Corrected function in", "Add to", "Create"
-INSERT, REMOVE = "The line to add after is in", "The line to remove is in"
-_HOW = f"""\
-To change a file you can also reply in one of these forms, with the text between ``` lines:
-{EDIT} FILE: the old line, "to", the new lines
-{INSERT} FILE: that line, "add", the new lines
-{REMOVE} FILE: that line
-{REWRITE} FILE: the whole function
-{ADD} FILE: a new function, or lines for the end
-{CREATE} FILE: its content"""
-_OPEN, _CLOSE = ":\n```\n", "```"
-_BETWEEN = {EDIT: "\n```\nto\n```\n", INSERT: "\n```\nadd\n```\n"}
-_FORMS = "|".join((EDIT, INSERT, REMOVE, REWRITE, ADD, CREATE))
-_FORM = re.compile(rf"(?:Thought:[^\n]*\n+)?({_FORMS}) ([^\n]+):\n```\w*\n(.*)```\s*", re.DOTALL)
 _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
 _SOME_CODE, _ANY_CODE = Expression(f"{_CODE.source}+"), Expression(f"{_CODE.source}*")
 _AFTER = Expression(r'"\n"{0,2}')  # a fence's last token often holds these; without them the block cannot be closed
 _PATH = Expression(r"[^\x00-\x20:`]{1,120}")
+_WITH_A_DEFAULT = re.compile(r"\([^()]*[^=!<>]=[^=>]")
 _MOST_OLD_LINES = 3  # left free, a model copies a whole function to change one word
 _MOST_REWRITTEN_LINES = 22
-_MOST_RIVALS, _MOST_LINES_BELOW_HEADING = 5, 6
-_MOST_CHARS = {
-    EDIT: 1000,
-    INSERT: 1500,
-    REWRITE: 2000,
-    ADD: 2500,
-}  # past these it is copying the file out; edit_file has no such limit
+# Past these a model is copying the file out. `edit_file` has no such limit.
+_MOST_CHARS = {EDIT: 1000, INSERT: 1500, REWRITE: 2000, ADD: 2500}
 _MOST_NEW_CHARS = 150  # beyond the old lines and the task, where a value is set
 _MOST_LINES = 400  # that the grammar offers of one file
-
-
-def block(form: str, path: str, *texts: str) -> str:
-    return f"{form} {path}{_OPEN}{_BETWEEN.get(form, '').join(texts)}\n{_CLOSE}"
 
 
 def is_usable(run: RunState) -> bool:
@@ -78,11 +51,11 @@ def is_for_a_changelog(run: RunState) -> bool:
 
 
 class Redraft(Hook):
-    _rivals: tuple[str, str, list[str]] | None = None  # the last reply's form and file, and the places it may mean
+    _rivals: Rivals | None = None  # of the last reply
 
     def open(self, opening: Opening) -> list[Look]:
         self._rivals = None
-        opening.system += [_HOW] * is_usable(self.run)
+        opening.system += [HOW] * is_usable(self.run)
         return []
 
     def narrow(self, menu: Menu) -> None:
@@ -104,7 +77,7 @@ class Redraft(Hook):
             _offer_only(REWRITE, rewrites, menu)
             return
         elif not self.run.replies and is_for_a_changelog(self.run):
-            _offer_only(ADD, [[shown[0].path, _OPEN, _SOME_CODE]], menu)
+            _offer_only(ADD, [[shown[0].path, OPEN, _SOME_CODE]], menu)
             return
         elif lines := _edits_of(lines_pointed_at(self.run, shown), of_a_bug=False):
             _offer_only(EDIT, lines, menu)
@@ -117,11 +90,11 @@ class Redraft(Hook):
         is_for_code = not self.run.replies and is_about_code(self.run)
         forms: dict[str, list[Sequence]] = {
             EDIT: _edits_of(likely, of_a_bug=False, most=1) or _edits_of(settings, of_a_bug=of_a_bug),
-            INSERT: [[e.path, _OPEN, line, _BETWEEN[INSERT], _SOME_CODE] for e in anchors if (line := _a_line_of(e))],
-            REMOVE: [[e.path, _OPEN, line, "\n"] for e in removable if (line := _a_line_of(e))],
-            REWRITE: [[e.path, _OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
-            ADD: [[e.path, _OPEN, _SOME_CODE] for e in shown if not (e.text.is_prose and is_for_code)],
-            CREATE: [[_PATH, _OPEN, _SOME_CODE]],
+            INSERT: [[e.path, OPEN, line, BETWEEN[INSERT], _SOME_CODE] for e in anchors if (line := _a_line_of(e))],
+            REMOVE: [[e.path, OPEN, line, "\n"] for e in removable if (line := _a_line_of(e))],
+            REWRITE: [[e.path, OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
+            ADD: [[e.path, OPEN, _SOME_CODE] for e in shown if not (e.text.is_prose and is_for_code)],
+            CREATE: [[_PATH, OPEN, _SOME_CODE]],
         }
         if not self.run.replies and (methods := _new_methods(self.run.aim, shown)):
             forms[INSERT], forms[ADD] = [], methods
@@ -133,19 +106,19 @@ class Redraft(Hook):
         ):
             menu.calls.pop("edit_file", None)  # for this step: free to quote anything, a model misquotes
         if self._rivals:
-            form, path, places = self._rivals
-            rest: Sequence = [_BETWEEN[form], _ANY_CODE] if form in _BETWEEN else ["\n"]
-            forms, menu.calls = {form: [[path, _OPEN, place, *rest] for place in places]}, {}
-        menu.blocks = {form: [f"{form} ", *either(ways), _CLOSE, _AFTER] for form, ways in forms.items() if ways}
+            (form, path, _, _), places = self._rivals
+            rest: Sequence = [BETWEEN[form], _ANY_CODE] if form in BETWEEN else ["\n"]
+            forms, menu.calls = {form: [[path, OPEN, place, *rest] for place in places]}, {}
+        menu.blocks = {form: [f"{form} ", *either(ways), CLOSE, _AFTER] for form, ways in forms.items() if ways}
 
     def _rewrites_of_the_named_function(self, shown: list[Excerpt]) -> list[Sequence]:
         """A new parameter and its use take two edits of lines, and a small model makes only one."""
         named = set(NAME.findall(self.run.aim)) if self.run.guess.is_to("extend") else set()
         starts = ((e.path, start) for e in shown[:1] for start in function_starts(e))
-        return [[path, _OPEN, start, _SOME_CODE] for path, start in starts if NAME.findall(start)[-1] in named]
+        return [[path, OPEN, start, _SOME_CODE] for path, start in starts if NAME.findall(start)[-1] in named]
 
     def is_runaway(self, text: str) -> bool:
-        old, _, new = text.partition(_BETWEEN[EDIT])
+        old, _, new = text.partition(BETWEEN[EDIT])
         is_too_much = (
             self.run.guess.kind == "set"
             and text.startswith(EDIT)
@@ -156,71 +129,21 @@ class Redraft(Hook):
         )
 
     def read(self, reply: Reply) -> list[ToolCall] | None:
-        call = self._call_in(reply, was_asked_where=self._rivals is not None)
-        return [call] if call else None
-
-    def _call_in(self, reply: Reply, *, was_asked_where: bool) -> ToolCall | None:
-        self._rivals = None
-        written = _FORM.fullmatch(strip_reasoning(reply.text).strip()) if is_usable(self.run) else None
-        if not written:
+        asked, self._rivals = self._rivals, None
+        if not (is_usable(self.run) and (written := read_block(reply.text))):
             return None
-        form, path, body = written[1], written[2].strip("` "), written[3]
-        parts = re.split(r"\n```\s*(?:to|add):?\s*```\w*\n", body, maxsplit=1) if form in _BETWEEN else [body]
-        if form in _BETWEEN and len(parts) == 1:
-            return None
-        parts += [""] * (form == REMOVE)
-        *old, new = (part.strip("\n").rstrip().split("\n") if part.strip() else [] for part in parts)
-        text = self.run.files.text(path)
-        excerpt = self.run.findings.of(path) or (text and Excerpt(text, [], []))
-        edit = None
-        if excerpt and form == ADD and (method := new_method(self.run.aim, excerpt.text)):
-            excerpt = Excerpt(excerpt.text, excerpt.indexes, [method.after])
-        if excerpt and form in (ADD, INSERT) and (edit := placing.merged(excerpt, new)):
-            pass
-        elif excerpt and form == ADD and excerpt.text.is_prose:
-            edit = in_a_changelog(excerpt.text, new)
-        elif excerpt and form == INSERT:
-            edit = placing.inserted(excerpt, old[0], new)
-        elif excerpt and form == REMOVE:
-            edit = placing.removed(excerpt, old[0], self.run.aim, only_the_last=was_asked_where)
-        elif excerpt and form != CREATE:
-            edit = placing.replaced(excerpt, old[0], new) if old else placing.with_functions(excerpt, new)
-        if excerpt and (edit or form == ADD):
-            end = len(excerpt.text.lines)
-            edit = over_namesakes(excerpt.text, edit or Edit(range(end, end), new)) or edit
-        if excerpt and edit:
-            edit = with_its_comma(excerpt.text, edit)
-            return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)})
-        if old:
-            new = [*old[0], *new] if form == INSERT else new
-            args, doubt = {"path": path, "old": "\n".join(old[0]), "new": "\n".join(new)}, None
-            if excerpt and len(places := _with_their_headings(excerpt, old[0])) > 1:
-                self._rivals = form, path, places
-                doubt = f"that stands in {len(places)} places. Which one is meant?\n" + "\nor\n".join(places)
-            return ToolCall("edit_file", args, fault=doubt)
-        fault = "that is not a whole function." if form == REWRITE else None
-        append = {"append": True} if form == ADD else {}
-        return ToolCall("write_file", {"path": path, "content": "\n".join(new) + "\n", **append}, fault=fault)
+        call, self._rivals = call_for(self.run, written, asked)
+        return [call]
 
 
 def _offer_only(form: str, ways: list[Sequence], menu: Menu) -> None:
-    menu.calls, menu.blocks = {}, {form: [f"{form} ", *either(ways), _CLOSE, _AFTER]}
+    menu.calls, menu.blocks = {}, {form: [f"{form} ", *either(ways), CLOSE, _AFTER]}
 
 
 def _new_methods(aim: str, shown: list[Excerpt]) -> list[Sequence]:
     """Left free, a model makes a plain function of `Class.name()`."""
     methods = ((excerpt.path, new_method(aim, excerpt.text)) for excerpt in shown)
-    return [[path, _OPEN, f"def {m.name}(", _SOME_CODE] for path, m in methods if m and path.endswith(".py")]
-
-
-def _with_their_headings(excerpt: Excerpt, old: list[str]) -> list[str]:
-    """Each place of the lines, from the heading or the neighbours that tell it from the others."""
-    told = []
-    for place in placing.places_of(excerpt, old)[:_MOST_RIVALS]:
-        heading = max(excerpt.text.headings(place[0]), default=0)
-        start = heading if place[0] - heading <= _MOST_LINES_BELOW_HEADING else place[0] - 2
-        told.append("\n".join(excerpt.text.lines[i] for i in excerpt.indexes if start <= i <= place[-1]).strip("\n"))
-    return told if len(set(told)) == len(told) else []
+    return [[path, OPEN, f"def {m.name}(", _SOME_CODE] for path, m in methods if m and path.endswith(".py")]
 
 
 def _around(shown: list[Excerpt], path: str, line: int) -> list[Excerpt]:
@@ -265,7 +188,7 @@ def _without_section_names(shown: list[Excerpt], task: str) -> list[Excerpt]:
 
 def _edits_of(shown: list[Excerpt], *, of_a_bug: bool, most: int = _MOST_OLD_LINES) -> list[Sequence]:
     olds = ((e.path, _old_lines(e, 2 if of_a_bug else most, of_a_bug=of_a_bug)) for e in shown)
-    return [[path, _OPEN, old, _BETWEEN[EDIT], _ANY_CODE] for path, old in olds if old]
+    return [[path, OPEN, old, BETWEEN[EDIT], _ANY_CODE] for path, old in olds if old]
 
 
 def _a_line_of(excerpt: Excerpt) -> Expression | None:
@@ -280,9 +203,7 @@ def _old_lines(excerpt: Excerpt, most: int, *, of_a_bug: bool) -> Expression | N
     if of_a_bug:
         openers |= text.comment_lines
     else:
-        openers -= {
-            index for index in openers if re.search(r"\([^()]*[^=!<>]=[^=>]", text.lines[index])
-        }  # has a default
+        openers -= {index for index in openers if _WITH_A_DEFAULT.search(text.lines[index])}
     offered = [i for i in excerpt.indexes[:_MOST_LINES] if i not in openers and _is_quotable(text.lines[i])]
     groups: list[list[str]] = []
     for previous, index in pairwise([-1, *offered]):
@@ -293,7 +214,7 @@ def _old_lines(excerpt: Excerpt, most: int, *, of_a_bug: bool) -> Expression | N
 
 
 def _is_quotable(line: str) -> bool:
-    return len(line) < 600 and _CLOSE not in line
+    return len(line) < 600 and CLOSE not in line
 
 
 def function_starts(excerpt: Excerpt) -> Iterator[str]:

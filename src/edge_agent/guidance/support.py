@@ -19,7 +19,7 @@ _QUOTED = re.compile(r"(?<![\w`])`(\w[\w.-]{1,60})(?:\(\))?`(?![\w`])")
 _NOT_A_CLAIM = re.compile(r"^\s*\d+[.)] |\blines? \d+(?:(?:-| to | and )\d+)?|(?<=[a-z]):\d+\b", re.MULTILINE)
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _AMOUNT = re.compile(r"(?<![\w.,:-])\d{1,15}(?:[.,]\d{1,15}){0,4}(?![\w-]|[.,:]\d)")
-UNIT_FACTORS = (7, 12, 24, 60, 100, 1000, 1024, 3600, 60_000, 86_400, 604_800, 1024**2, 1024**3)
+UNIT_FACTORS = (7, 12, 24, 60, 100, 1000, 1024, 1440, 3600, 60_000, 86_400, 604_800, 1024**2, 1024**3)
 _LEAST_ROUNDED_WHOLE = 100
 _MAX_CHECKED_CHARS = 5000
 _MAX_COMPARED_CHARS = 400_000

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from ..common.messages import new_call_id
-from ..finding.words import telling_words, words_in
+from ..finding.mentions import words_for_paths
 from ..protocols.base import ToolCall
 from .hook import Hook
 from .state import RunState
@@ -40,16 +40,16 @@ def rest_of_the_type(run: RunState) -> list[str]:
     deleted = [change.path for change in run.changes if change.deleted and change.path.lower().endswith(endings)]
     if not deleted or run.was_declined or run.job.history or not set(deleted).isdisjoint(run.findings.named):
         return []
-    asked = set(telling_words(_ENDING.sub("", run.aim)))
-    said = asked.intersection(words_in(deleted[0]))
-    typed = (path for path in run.findings.paths if path.lower().endswith(endings) and said.issubset(words_in(path)))
+    held_by = words_for_paths(_ENDING.sub("", run.aim))
+    said = held_by(deleted[0])
+    typed = (path for path in run.findings.paths if path.lower().endswith(endings) and said <= held_by(path))
     return list(filter(run.files.exists, typed))
 
 
 def _files_if_meant_whole(run: RunState, folder: str) -> list[str]:
     """None if the task says more of one file than of the folder: it then means that file."""
     files = [path for path in run.findings.paths if path.startswith(f"{folder}/")]
-    asked = set(telling_words(run.aim))
-    said = asked.intersection(words_in(folder))
-    is_one_meant = any(asked.intersection(words_in(path)) - said for path in files)
+    held_by = words_for_paths(run.aim)
+    said = held_by(folder)
+    is_one_meant = any(held_by(path) - said for path in files)
     return files if said and not is_one_meant else []

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 from .findings import shown_as
+from .forms import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block
 from .left_behind import reminder_of
 from .plain_sql import QUERY, sql_block
-from .redraft import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, block
 
 FINISHED = "Finished."
 

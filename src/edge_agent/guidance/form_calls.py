@@ -1,0 +1,80 @@
+"""From an edit that is written as a block to a call of a file tool."""
+
+from typing import NamedTuple
+
+from ..finding.excerpts import Excerpt
+from ..protocols.base import ToolCall
+from . import placing
+from .asked import new_method
+from .forms import ADD, CREATE, INSERT, REMOVE, REWRITE, Written
+from .line_edits import Edit, with_its_comma
+from .new_sections import in_a_changelog
+from .second_keys import over_namesakes
+from .state import RunState
+
+_MOST_RIVALS, _MOST_LINES_BELOW_HEADING = 5, 6
+
+
+class Rivals(NamedTuple):
+    """The places that a block may mean, each under the lines that tell it from the others."""
+
+    written: Written
+    places: dict[str, list[int]]
+
+
+def call_for(run: RunState, written: Written, asked: Rivals | None) -> tuple[ToolCall, Rivals | None]:
+    """`asked` are the places that the model was to choose from."""
+    form, path, old, new = written
+    text = run.files.text(path)
+    excerpt = run.findings.of(path) or (Excerpt(text, [], []) if text else None)
+    if asked and excerpt and form == REMOVE and (place := asked.places.get("\n".join(old or ()))):
+        excerpt, written = Excerpt(excerpt.text, place, []), asked.written  # the other lines merely told the place
+    if excerpt and (edit := _edit_for(run, written, excerpt)):
+        return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)}), None
+    if old is None:
+        args = {"path": path, "content": "\n".join(new) + "\n", **({"append": True} if form == ADD else {})}
+        return ToolCall("write_file", args, fault="that is not a whole function." if form == REWRITE else None), None
+    args = {"path": path, "old": "\n".join(old), "new": "\n".join([*old, *new] if form == INSERT else new)}
+    if not (excerpt and len(places := _told_apart(excerpt, old, by_what_follows=form == REMOVE)) > 1):
+        return ToolCall("edit_file", args), None
+    doubt = f"that stands in {len(places)} places. Which one is meant?\n" + "\nor\n".join(places)
+    return ToolCall("edit_file", args, fault=doubt), Rivals(written, places)
+
+
+def _edit_for(run: RunState, written: Written, excerpt: Excerpt) -> Edit | None:
+    text = excerpt.text
+    edit = _placed(run, written, excerpt)
+    if edit or written.form == ADD:
+        edit = over_namesakes(text, edit or Edit(range(len(text.lines), len(text.lines)), written.new)) or edit
+    return edit and with_its_comma(text, edit)
+
+
+def _placed(run: RunState, written: Written, excerpt: Excerpt) -> Edit | None:
+    form, _, old, new = written
+    if form == ADD and (method := new_method(run.aim, excerpt.text)):
+        excerpt = Excerpt(excerpt.text, excerpt.indexes, [method.after])
+    if form in (ADD, INSERT) and (edit := placing.merged(excerpt, new)):
+        return edit
+    if form == ADD and excerpt.text.is_prose:
+        return in_a_changelog(excerpt.text, new)
+    if old is None:
+        return None if form == CREATE else placing.with_functions(excerpt, new)
+    if form == REMOVE:
+        return placing.removed(excerpt, old, run.aim)
+    return placing.inserted(excerpt, old, new) if form == INSERT else placing.replaced(excerpt, old, new)
+
+
+def _told_apart(excerpt: Excerpt, old: list[str], *, by_what_follows: bool) -> dict[str, list[int]]:
+    """Each place with its heading or neighbours. The items of a list may differ only below their first line."""
+    text, places = excerpt.text, placing.places_of(excerpt, old)[:_MOST_RIVALS]
+
+    def from_above(place: list[int]) -> range:
+        heading = max(text.headings(place[0]), default=0)
+        return range(heading if place[0] - heading <= _MOST_LINES_BELOW_HEADING else place[0] - 2, place[-1] + 1)
+
+    below = [range(place[0], place[-1] + 2) for place in places]
+    for spans in (list(map(from_above, places)), below)[: 1 + by_what_follows]:
+        told = ["\n".join(text.lines[i] for i in excerpt.indexes if i in span).strip("\n") for span in spans]
+        if len(set(told)) == len(told):
+            return dict(zip(told, places, strict=True))
+    return {}
