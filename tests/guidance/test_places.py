@@ -177,7 +177,7 @@ def test_a_failing_check_and_a_traceback_make_a_fix_likelier():
 
 def test_of_list_items_with_one_first_line_the_chosen_one_goes_whole(tmp_path):
     jobs = "jobs:\n" + "".join(f"  - test:\n      node: {n}\n      cache: npm\n" for n in (14, 15, 16))
-    first, chosen = (block(REMOVE, "ci.yml", old) for old in ("  - test:", "  - test:\n      node: 15"))
+    first, chosen = (block(REMOVE, "ci.yml", old) for old in ("  - test:", "jobs:\n  - test:\n      node: 15"))
     _, requests = play(tmp_path, {"ci.yml": jobs}, "Remove the test on node 15", first, chosen, FINISHED)
     assert allows(requests[1], chosen)
     assert (tmp_path / "ci.yml").read_text() == jobs.replace("  - test:\n      node: 15\n      cache: npm\n", "")

@@ -103,4 +103,4 @@ def _made(run: RunState) -> str:
 
 def _spelling(text: str) -> str:
     """Without the signs, since code escapes them, and may write 1.2.3 as `(1, 2, 3)`."""
-    return " ".join(NAME.findall(text)) or text
+    return " ".join(NAME.findall(text))

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from ..finding.blocks import nest_at
 from ..finding.excerpts import Excerpt
 from ..protocols.base import ToolCall
 from . import placing
@@ -72,9 +73,13 @@ def _told_apart(excerpt: Excerpt, old: list[str], *, by_what_follows: bool) -> d
         heading = max(text.headings(place[0]), default=0)
         return range(heading if place[0] - heading <= _MOST_LINES_BELOW_HEADING else place[0] - 2, place[-1] + 1)
 
-    below = [range(place[0], place[-1] + 2) for place in places]
-    for spans in (list(map(from_above, places)), below)[: 1 + by_what_follows]:
-        told = ["\n".join(text.lines[i] for i in excerpt.indexes if i in span).strip("\n") for span in spans]
+    def from_below(place: list[int]) -> list[int]:
+        return [*text.headings(place[0])[-1:], *place, place[-1] + 1]
+
+    opens_a_nest = by_what_follows and all(len(nest_at(text, place[-1])) > 1 for place in places)
+    for lines_of in (from_below, from_above) if opens_a_nest else (from_above,):
+        told = ["\n".join(text.lines[i] for i in lines_of(place) if i in excerpt.indexes) for place in places]
+        told = [lines.strip("\n") for lines in told]
         if len(set(told)) == len(told):
             return dict(zip(told, places, strict=True))
     return {}
