@@ -179,7 +179,7 @@ def test_of_list_items_with_one_first_line_the_chosen_one_goes_whole(tmp_path):
     jobs = "jobs:\n" + "".join(f"  - test:\n      node: {n}\n      cache: npm\n" for n in (14, 15, 16))
     first, chosen = (block(REMOVE, "ci.yml", old) for old in ("  - test:", "jobs:\n  - test:\n      node: 15"))
     _, requests = play(tmp_path, {"ci.yml": jobs}, "Remove the test on node 15", first, chosen, FINISHED)
-    assert allows(requests[1], chosen)
+    assert allows(requests[1], f"Thought: The second.\n{chosen}")
     assert (tmp_path / "ci.yml").read_text() == jobs.replace("  - test:\n      node: 15\n      cache: npm\n", "")
 
 

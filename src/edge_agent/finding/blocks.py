@@ -17,7 +17,7 @@ def block_at(text: Text, index: int) -> range:
         return definition.lines
     if text.opens_section(index) and index in text.sections:
         stop = _end_of_section(text, index)
-    elif not (text.is_prose or text.is_rows) and KEY.match(text.lines[index][:200]):
+    elif not (text.is_prose or text.is_rows) and (KEY.match(text.lines[index][:200]) or _is_an_item(text, index)):
         stop = _end_of_value(text.lines, index)
     else:
         stop = index + 1
@@ -40,7 +40,7 @@ def nest_at(text: Text, index: int) -> range:
     if text.is_prose:  # the rest of a list's item, or a directive's options
         below = takewhile(str.strip, text.lines[index + 1 : index + _LONGEST_ITEM])
         return range(index, _end_of_value([text.lines[index], *below], 0) + index)
-    opens = not text.is_rows and text.lines[index].rstrip().endswith((":", "{", "[", "("))
+    opens = not text.is_rows and (text.lines[index].rstrip().endswith((":", "{", "[", "(")) or _is_an_item(text, index))
     stop = _end_of_value(text.lines, index) if opens and index not in text.comment_lines else index + 1
     return without_blank_end(text, range(index, stop))
 
@@ -54,11 +54,13 @@ def holds_one_line(text: Text, index: int) -> bool:
 def words_naming(text: Text, index: int, task: str) -> set[str]:
     """The words by which a task names the block that the line opens, and not its file.
 
-    One word of a title is enough, but a name must be given whole.
+    One word of a title or an item is enough, but a name must be given whole.
     """
     line, asked = text.lines[index][:200], set(telling_words(task))
     if text.opens_section(index):
         said = asked.intersection(words_in(line))
+    elif _is_an_item(text, index):
+        said = asked.intersection(words_in(line.partition(": ")[2]))
     else:
         defined = next((d.name for d in text.outline.definitions if d.signature == index), None)
         name = defined or (key[1] if (key := KEY.match(line)) else "")
@@ -77,6 +79,11 @@ def is_meant_whole(text: Text, index: int, task: str) -> bool:
     outside = "\n".join([text.path, *(text.lines[at] for at in (*text.headings(index), index))])
     inside = "\n".join(text.lines[at][:600] for at in block_at(text, index))
     return (set(telling_words(task)) - set(words_in(outside))).isdisjoint(words_in(inside))
+
+
+def _is_an_item(text: Text, index: int) -> bool:
+    """Of a list in YAML."""
+    return text.path.lower().endswith((".yml", ".yaml")) and text.lines[index].lstrip().startswith("- ")
 
 
 def _is_a_part(text: Text, block: range) -> bool:
@@ -106,9 +113,10 @@ def _style(text: Text, index: int) -> str:
 
 def _end_of_value(lines: list[str], index: int) -> int:
     margin, opener = margin_of(lines[index]), lines[index].rstrip()
+    may_hold_a_list = opener.endswith(":") and not opener.startswith(f"{margin}- ")
     for at in range(index + 1, len(lines)):
         line = lines[at]
-        is_an_item = opener.endswith(":") and line.startswith(f"{margin}- ")  # YAML need not indent a list
+        is_an_item = may_hold_a_list and line.startswith(f"{margin}- ")  # YAML need not indent one
         if line.strip() and len(margin_of(line)) <= len(margin) and not is_an_item:
             return at + (line.lstrip().startswith(_CLOSERS) and opener.endswith(("{", "[", "(")))
     return len(lines)

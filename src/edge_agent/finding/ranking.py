@@ -51,6 +51,7 @@ _MOST_READ_BY_LINE, _MOST_LINES_READ, _SHORT_LINE = 24, 14, 8  # passages, lines
 _MOST_LAGS = 60  # passages
 _CLEAR_LEAD = 2.0  # of the best score over the fifth
 _QUOTATION = re.compile(r"""(?<!\w)["'`“„«]([^"'`“”„«»\n]{3,200})["'`”“»](?!\w)""")
+_SPELLED_OUT = re.compile(r"(?<!\S)(?:--[a-z][\w-]*\w|[a-z]{2,}:[a-z][\w:-]*\w)(?![\w/])")
 _LOOKS_LIKE_CODE = re.compile(r"\b(?:\w*(?:_|[a-z][A-Z])\w*|[A-Z]{3,}\b|\w+(?=\())|(?<=\w\.)[A-Za-z]\w+|(?<=`)\w+")
 
 
@@ -87,7 +88,12 @@ def names_in(text: str) -> set[str]:
 
 
 def quotations_in(text: str) -> list[str]:
-    return [quotation.lower() for quotation in _QUOTATION.findall(text)[:10]]
+    """What the request gives to the letter: in quotes, or with signs that no word has, as `--save` or `lint:fix`."""
+    return [quotation.lower() for quotation in (*_QUOTATION.findall(text), *spelled_out_in(text))][:10]
+
+
+def spelled_out_in(text: str) -> list[str]:
+    return _SPELLED_OUT.findall(text[:2000])
 
 
 def lags_of(ranked: Ranked) -> dict[tuple[str, int], float]:

@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from ..finding.mentions import written_paths
 from ..finding.passages import Text
+from ..finding.ranking import spelled_out_in
 from ..finding.roles import roles_asked_for
 from ..finding.syntax import is_code
 from ..finding.words import NAME, words_in
+from ..tools.reading import decode
+from ..tools.writing import Write
 from .findings import FEW_PASSAGES, removed_and_added
 from .new_numbers import without_converted_numbers
 from .state import RunState
@@ -26,9 +29,9 @@ class NewMethod(NamedTuple):
 
 def lacking_values(run: RunState) -> list[str]:
     """Numbers and quotations of a task that sets values. In a bug report they are examples, and a user may overrule."""
-    if run.guess.kind != "set" or run.guess.may_be("fix", share=0.3) or run.was_declined or run.job.history:
+    if not _sets_values(run) or run.was_declined or run.job.history:
         return []
-    made, aim = _spelling(_made(run)), without_converted_numbers(run.aim[:_TASK_CHARS], run.changes)
+    made, aim = _made(run), without_converted_numbers(run.aim[:_TASK_CHARS], run.changes)
     removed = {word for change in run.changes for word in words_in("\n".join(removed_and_added(change)[0]))}
 
     def is_the_old_text(value: str) -> bool:
@@ -36,11 +39,22 @@ def lacking_values(run: RunState) -> list[str]:
         words = {word for word in words_in(value) if not word.isdigit()}
         return bool(words) and words <= removed
 
-    def is_made(value: str) -> bool:
-        return all(_spelling(piece) in made for piece in _BLANK.split(value.lower()))
-
     asked = (value for value in values_in(run.aim) if not value[0].isdigit() or value in values_in(aim))
-    return [value for value in asked if not (is_made(value) or is_the_old_text(value))][:3]
+    return [value for value in asked if not (_holds(made, value) or is_the_old_text(value))][:3]
+
+
+def missed_wording(run: RunState, write: Write) -> str | None:
+    """New text that the task gives to the letter, and that the first edit of a value or an entry would leave out."""
+    if not (run.guess.kind == "add" or (_sets_values(run) and not run.guess.is_to("remove"))):
+        return None
+    if run.changes or run.job.history or run.job.material or write.before is None or write.after is None:
+        return None
+    known = "\n".join([decode(write.before), *(excerpt.content for excerpt in run.findings.passages)])
+    after = decode(write.after)
+    lacking = [text for text in spelled_out_in(run.aim) if text not in known and text not in after]
+    quoted = [value for value in values_in(run.aim) if not (value[0].isdigit() or _holds(known, value))]
+    lacking += [] if any(_holds(after, value) for value in quoted) else quoted  # the others may be examples
+    return next(iter(lacking), None)
 
 
 def is_about_code(run: RunState) -> bool:
@@ -97,10 +111,15 @@ def lacking_file_name(run: RunState) -> list[str]:
     return [] if any(name.lower() in _made(run) for name in new) else new[:1]
 
 
+def _sets_values(run: RunState) -> bool:
+    return run.guess.kind == "set" and not run.guess.may_be("fix", share=0.3)
+
+
 def _made(run: RunState) -> str:
     return "\n".join(f"{c.path}\n{re.sub('(?m)^@@.*', '', c.diff)}" for c in run.changes).lower()
 
 
-def _spelling(text: str) -> str:
-    """Without the signs, since code escapes them, and may write 1.2.3 as `(1, 2, 3)`."""
-    return " ".join(NAME.findall(text))
+def _holds(text: str, value: str) -> bool:
+    """Whatever the signs between its words, since code escapes them, and may write 1.2.3 as `(1, 2, 3)`."""
+    pieces = (r"\W+".join(NAME.findall(piece)) for piece in _BLANK.split(value))
+    return all(re.search(piece, text, re.IGNORECASE) for piece in pieces)

@@ -15,6 +15,7 @@ from ..tools.workspace import Workspace
 from .findings import Findings, shown_as
 from .hook import Ending, Hook, Opening
 from .left_behind import unshown_lines_left_behind
+from .likely_lines import worth_showing
 from .looking import Looking
 from .readable import Readable, as_text
 from .state import Act, RunState
@@ -71,6 +72,8 @@ class FirstLook(Hook):
         run, findings = self.run, self.run.findings
         if run.job.context is None and any(spec.built_in and spec.effects == Effect.READS for spec in run.specs):
             Looking(run, self._budget, self._searched).look()
+            if run.on.redraft and run.constraint == "grammar":
+                findings.passages = worth_showing(run)
         if self._material and not self._searched:
             findings.passages.append(excerpts.whole(self._material))
         yield from (Look(action="download", input={}, text=notice) for notice in run.notices[:1] + run.notices[1:][-1:])

@@ -58,18 +58,23 @@ def either(choices: Iterable[Sequence]) -> Sequence:
 
 
 def one_of_lines(groups: list[list[str]], most: int) -> Expression | None:
-    """Up to `most` lines that follow each other in one of the groups. Margins and blank lines are free."""
+    """Up to `most` lines that follow each other in one of the groups. Margins and blank lines are free.
+
+    A margin is no wider than the widest line's: denied the line that it wants, a model writes spaces instead.
+    """
     worded = [(number, line.strip()) for number, group in enumerate(groups) for line in group if line.strip()]
-    name = f"lines-{zlib.crc32(repr((worded, most)).encode(errors='replace'))}"
+    widest = max((len(line.rstrip()) - len(line.strip()) for group in groups for line in group), default=0) + 1
+    name = f"lines-{zlib.crc32(repr((worded, most, widest)).encode(errors='replace'))}"
     runs = []
     for start, (group, _) in enumerate(worded):
         run = ""
         for at in reversed(range(start, min(start + most, len(worded)))):
-            run = f"{name}-{at}" + (f" (line-break {run})?" if run else "") if worded[at][0] == group else ""
+            run = f"{name}-{at}" + (f" ({name}-break {run})?" if run else "") if worded[at][0] == group else ""
         runs.append(run)
     rules = [(f"{name}-{at}", _quoted(line)) for at, (_, line) in enumerate(worded)]
-    rules += [(name, " | ".join(runs)), ("margin", r"[ \t]{0,80}"), ("line-break", r'"\n" (margin "\n")? margin')]
-    return Expression(f"margin {name}", tuple(rules)) if worded else None
+    margin = rf"[ \t]{{0,{widest}}}"
+    rules += [(name, " | ".join(runs)), (f"{name}-break", rf'"\n" ({margin} "\n")? {margin}')]
+    return Expression(f"{margin} {name}", tuple(rules)) if worded else None
 
 
 def _rules_of(parts: Sequence) -> list[tuple[str, str]]:

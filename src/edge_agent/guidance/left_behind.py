@@ -39,6 +39,8 @@ def places_left_behind(run: RunState) -> list[tuple[str, int]]:
     for excerpt in run.findings.passages:
         text = excerpt.text
         for index in excerpt.indexes if role_of(text.path) != "history" else ():
+            if index in text.comment_lines and text.path not in run.changed and not run.guess.is_thorough:
+                continue  # it is about the code beside it
             old = replaced.intersection(_NUMBER.findall(text.lines[index]))
             place = words_in("\n".join(text.lines[at] for at in (*text.headings(index), index)))
             is_meant = named.intersection(words_in(text.path)) or any(

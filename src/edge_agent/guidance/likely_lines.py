@@ -12,7 +12,7 @@ from ..finding.passages import margin_of
 from ..finding.roles import role_of
 from ..finding.syntax import is_code
 from ..finding.words import is_english, telling_words, words_in
-from .findings import removed_and_added
+from .findings import FEW_PASSAGES, removed_and_added
 from .left_behind import places_left_behind
 from .line_scores import score_lines
 from .state import RunState
@@ -20,6 +20,7 @@ from .state import RunState
 # How far a line may score below the best. The more lines a small model is offered, the oftener it takes a wrong one.
 MOST_BEHIND, _MOST_BEHIND_IN_DOUBT = 1.5, 3
 _MOST_COMPARED = 200
+_LINES_AROUND = 2
 _ENTRY = re.compile(r"\s*(?:[-*+] |\d+[.)] |\|)")
 
 
@@ -39,9 +40,41 @@ def _best(run: RunState, shown: list[Excerpt], *, without: Container[str]) -> li
     if not (0 < len(lines) <= _MOST_COMPARED and (searches or is_english(run.task))):
         return []
     scores = score_lines(" ".join([run.aim, run.background, *searches]), lines, run.findings.lags, run.encoder)
-    is_narrow = run.guess.likeliest in ("set", "remove", "delete") and not run.guess.may_be("fix", share=0.3)
-    least = max(scores) - (MOST_BEHIND if is_narrow else _MOST_BEHIND_IN_DOUBT)
+    least = max(scores) - (MOST_BEHIND if _is_narrow(run) else _MOST_BEHIND_IN_DOUBT)
     return _only(shown, {(text.path, i) for (text, i), score in zip(lines, scores, strict=True) if score >= least})
+
+
+def _is_narrow(run: RunState) -> bool:
+    return run.guess.likeliest in ("set", "remove", "delete") and not run.guess.may_be("fix", share=0.3)
+
+
+def worth_showing(run: RunState) -> list[Excerpt]:
+    """For a new value or a removal, the likely lines with their neighbours. For an addition, the files that have one.
+
+    Shown more than it is offered, a model starts to copy another line, and the grammar turns that into nonsense.
+    """
+    findings, guess, shown = run.findings, run.guess, run.findings.passages
+    has_other_sources = findings.named[1:] or run.job.history or run.job.material  # of the new value
+    if has_other_sources or findings.rivals <= FEW_PASSAGES or not (guess.is_sure and guess.kind in ("set", "add")):
+        return shown
+    if not (likely := likely_lines(run, shown)):
+        return shown
+    if not _is_narrow(run):
+        return [e for e in shown if e is shown[0] or any(e.path == other.path for other in likely)]
+    wanted = [*likely, *(lines_to_remove(shown, likely, run.aim) if guess.is_to("remove") else ())]
+    near = {
+        (e.path, at)
+        for e in wanted
+        for index in e.indexes
+        for at in (*e.text.headings(index), *range(index - _LINES_AROUND, index + _LINES_AROUND + 1))
+    }
+    return _only(shown, near)
+
+
+def is_a_block_to_go(run: RunState, likely: list[Excerpt]) -> bool:
+    """A section or an item, that is. Offered an edit of its first line, a model gives it another name."""
+    lines = ((e.text, index) for e in likely if not is_code(e.path) for index in e.indexes)
+    return run.guess.is_to("remove") and any(is_meant_whole(text, index, run.aim) for text, index in lines)
 
 
 def lines_to_remove(shown: list[Excerpt], likely: list[Excerpt], aim: str) -> list[Excerpt]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import dropwhile, takewhile
 
-from ..finding.blocks import block_at, holds_one_line, is_meant_whole, nest_at
+from ..finding.blocks import block_at, holds_one_line, is_meant_whole, nest_at, opens_a_collection
 from ..finding.excerpts import Excerpt
 from ..finding.passages import Text, margin_of
 from ..finding.syntax import Definition, error_count, is_code, without_comments
@@ -34,6 +34,7 @@ def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
     span = range(matched[0], matched[-1] + 1)
     if _only_describes(text.path, old, new):
         return Edit(range(span.start, span.start), next(_indented(new, margin_of(text.lines[span.start]))))
+    new = _without_its_wrapper(text, span, new)
     hidden = {index for index in span if index not in matched and text.lines[index].strip()}
     if hidden - text.comment_lines:
         return None
@@ -142,6 +143,13 @@ def with_functions(excerpt: Excerpt, code: list[str]) -> Edit | None:
             edit = _after(text, near, lines, function.signature - function.lines.start)
         text = Text(text.path, edit.applied_to(text.lines))
     return difference(excerpt.text.lines, text.lines) if text.lines is not excerpt.text.lines else None
+
+
+def _without_its_wrapper(text: Text, span: range, new: list[str]) -> list[str]:
+    """To change a member, a model writes the object around it too, which would nest that in itself."""
+    around = [text.lines[index].strip() for index in text.headings(span.start) if opens_a_collection(text, index)]
+    is_wrapped = len(new) > 2 and new[0].strip() in around and new[-1].strip(" \t,;") in ("}", "]")
+    return next(_indented(new[1:-1], margin_of(text.lines[span.start]))) if is_wrapped else new
 
 
 def _only_describes(path: str, old: list[str], new: list[str]) -> bool:

@@ -19,7 +19,7 @@ from .form_calls import Rivals, call_for
 from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE, REWRITE, read_block
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
-from .likely_lines import likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
+from .likely_lines import is_a_block_to_go, likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
 from .new_sections import VERSION, is_newest_first
 from .state import RunState
 
@@ -86,18 +86,19 @@ class Redraft(Hook):
         settings = _without_section_names(shown, self.run.task)
         likely = likely_lines(self.run, settings)
         anchors = lines_to_add_after(shown, likely, self.run.aim)
-        removable = lines_to_remove(shown, likely or settings, self.run.aim)
         is_for_code = not self.run.replies and is_about_code(self.run)
         forms: dict[str, list[Sequence]] = {
             EDIT: _edits_of(likely, of_a_bug=False, most=1) or _edits_of(settings, of_a_bug=of_a_bug),
             INSERT: [[e.path, OPEN, line, BETWEEN[INSERT], _SOME_CODE] for e in anchors if (line := _a_line_of(e))],
-            REMOVE: [[e.path, OPEN, line, "\n"] for e in removable if (line := _a_line_of(e))],
+            REMOVE: _removals_of(lines_to_remove(shown, likely or settings, self.run.aim)),
             REWRITE: [[e.path, OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
             ADD: [[e.path, OPEN, _SOME_CODE] for e in shown if not (e.text.is_prose and is_for_code)],
             CREATE: [[_PATH, OPEN, _SOME_CODE]],
         }
         if not self.run.replies and (methods := _new_methods(self.run.aim, shown)):
             forms[INSERT], forms[ADD] = [], methods
+        if not self.run.replies and forms[REMOVE] and is_a_block_to_go(self.run, likely):
+            forms[EDIT] = []
         refused = [act for act in self.run.acts if act.result.failed and self.run.changes_files(act.call)]
         if (
             forms[EDIT]
@@ -109,7 +110,7 @@ class Redraft(Hook):
             (form, path, _, _), places = self._rivals
             rest: Sequence = [BETWEEN[form], _ANY_CODE] if form in BETWEEN else ["\n"]
             forms, menu.calls = {form: [[path, OPEN, place, *rest] for place in places]}, {}
-        menu.blocks = {form: [f"{form} ", *either(ways), CLOSE, _AFTER] for form, ways in forms.items() if ways}
+        menu.blocks = _blocks(forms)
 
     def _rewrites_of_the_named_function(self, shown: list[Excerpt]) -> list[Sequence]:
         """A new parameter and its use take two edits of lines, and a small model makes only one."""
@@ -124,9 +125,8 @@ class Redraft(Hook):
             and text.startswith(EDIT)
             and len(new) > len(old) + _MOST_NEW_CHARS + len(self.run.task)
         )
-        return self.run.brain.local and (
-            is_too_much or any(text.startswith(f) and len(text) > most for f, most in _MOST_CHARS.items())
-        )
+        is_too_much |= any(text.startswith(form) and len(text) > most for form, most in _MOST_CHARS.items())
+        return self.run.brain.local and is_too_much
 
     def read(self, reply: Reply) -> list[ToolCall] | None:
         asked, self._rivals = self._rivals, None
@@ -137,7 +137,15 @@ class Redraft(Hook):
 
 
 def _offer_only(form: str, ways: list[Sequence], menu: Menu) -> None:
-    menu.calls, menu.blocks = {}, {form: [f"{form} ", *either(ways), CLOSE, _AFTER]}
+    menu.calls, menu.blocks = {}, _blocks({form: ways})
+
+
+def _blocks(forms: dict[str, list[Sequence]]) -> dict[str, Sequence]:
+    return {form: [f"{form} ", *either(ways), CLOSE, _AFTER] for form, ways in forms.items() if ways}
+
+
+def _removals_of(shown: list[Excerpt]) -> list[Sequence]:
+    return [[e.path, OPEN, line, "\n"] for e in shown if (line := _a_line_of(e))]
 
 
 def _new_methods(aim: str, shown: list[Excerpt]) -> list[Sequence]:
