@@ -3,9 +3,9 @@
 import pytest
 from support.gbnf import allows
 from support.guided import play
-from support.scripted import final, of_type
+from support.scripted import final
 
-from edge_agent.guidance.forms import EDIT, INSERT, REMOVE, block
+from edge_agent.guidance.forms import EDIT, INSERT, REMOVE, REWRITE, block
 
 FINISHED = final("Finished.")
 FILLER = {f"kiln/part{n}.py": f"def part{n}():\n    return 'shelf {n}'\n" for n in range(60)}
@@ -45,14 +45,39 @@ def test_a_member_that_comes_with_its_object_is_not_nested_twice(tmp_path):
     assert (tmp_path / "package.json").read_text() == PACKAGE.replace("12", "14")
 
 
-def test_an_edit_that_leaves_out_a_name_of_the_task_is_refused_once(tmp_path):
-    line = '    "lint": "eslint ."'
-    wrong = block(EDIT, "package.json", line, '    "lint": "eslint . --fix"')
-    right = block(INSERT, "package.json", line, '    "lint:fix": "eslint . --fix"')
+@pytest.mark.parametrize(("name", "is_done"), [("lint:fix", True), ("fix", False)])
+def test_an_addition_without_the_name_that_the_task_gives_is_not_done(tmp_path, name, is_done):
+    edit = block(INSERT, "package.json", '    "lint": "eslint ."', f'    "{name}": "eslint . --fix"')
     task = "Add a lint:fix script that runs eslint . --fix"
-    events, _ = play(tmp_path, {"package.json": PACKAGE}, task, wrong, right, FINISHED)
-    assert "lacks lint:fix" in of_type(events, "observation")[0].text and events[-1].done
-    assert f'{line},\n    "lint:fix"' in (tmp_path / "package.json").read_text()
+    events, _ = play(tmp_path, {"package.json": PACKAGE}, task, edit, FINISHED)
+    assert events[-1].changed == ["package.json"] and events[-1].done == is_done
+
+
+def test_a_function_goes_with_its_only_statement(tmp_path):
+    files = {"kiln.py": "def cool(pot):\n    return pot.rest()\n\n\ndef fire(pot):\n    return pot.heat()\n"}
+    play(tmp_path, files, "Remove the helper for resting", block(REMOVE, "kiln.py", "return pot.rest()"), FINISHED)
+    assert (tmp_path / "kiln.py").read_text() == "def fire(pot):\n    return pot.heat()\n"
+
+
+def test_a_file_of_tabs_gets_no_spaces(tmp_path):
+    edit = block(EDIT, "kiln.js", "\treturn 20;", "    return 35;")
+    play(tmp_path, {"kiln.js": "function soak() {\n\treturn 20;\n}\n"}, "Set the soak to 35", edit, FINISHED)
+    assert (tmp_path / "kiln.js").read_text() == "function soak() {\n\treturn 35;\n}\n"
+
+
+def test_a_quoted_typo_in_a_comment_is_a_new_wording_and_no_bug(tmp_path):
+    files = {"kiln.py": "def fire(pot):\n    # pots keep there glaze\n    return pot\n", **FILLER}
+    edit = block(EDIT, "kiln.py", "    # pots keep there glaze", "    # pots keep their glaze")
+    events, requests = play(tmp_path, files, 'a comment says "there glaze", fix that bug', edit, FINISHED)
+    assert not allows(requests[0], block(REWRITE, "kiln.py", "def fire(pot):\n    return pot"))
+    assert events[-1].done
+
+
+def test_an_addition_is_not_shown_a_generated_copy(tmp_path):
+    listed = "Programming Language :: Python :: 3.12"
+    files = {"setup.cfg": f"classifiers =\n    {listed}\n", "PKG-INFO": f"Classifier: {listed}\n"}
+    _, requests = play(tmp_path, files, "Add Python 3.13 to the classifiers", final("I could not."))
+    assert "setup.cfg" in shown(requests[0]) and "PKG-INFO" not in shown(requests[0])
 
 
 def test_a_comment_in_another_file_is_not_taken_for_a_second_place(tmp_path):

@@ -10,8 +10,6 @@ from ..finding.ranking import spelled_out_in
 from ..finding.roles import roles_asked_for
 from ..finding.syntax import is_code
 from ..finding.words import NAME, words_in
-from ..tools.reading import decode
-from ..tools.writing import Write
 from .findings import FEW_PASSAGES, removed_and_added
 from .new_numbers import without_converted_numbers
 from .state import RunState
@@ -29,7 +27,7 @@ class NewMethod(NamedTuple):
 
 def lacking_values(run: RunState) -> list[str]:
     """Numbers and quotations of a task that sets values. In a bug report they are examples, and a user may overrule."""
-    if not _sets_values(run) or run.was_declined or run.job.history:
+    if run.guess.kind != "set" or run.guess.may_be("fix", share=0.3) or run.was_declined or run.job.history:
         return []
     made, aim = _made(run), without_converted_numbers(run.aim[:_TASK_CHARS], run.changes)
     removed = {word for change in run.changes for word in words_in("\n".join(removed_and_added(change)[0]))}
@@ -41,20 +39,6 @@ def lacking_values(run: RunState) -> list[str]:
 
     asked = (value for value in values_in(run.aim) if not value[0].isdigit() or value in values_in(aim))
     return [value for value in asked if not (_holds(made, value) or is_the_old_text(value))][:3]
-
-
-def missed_wording(run: RunState, write: Write) -> str | None:
-    """New text that the task gives to the letter, and that the first edit of a value or an entry would leave out."""
-    if not (run.guess.kind == "add" or (_sets_values(run) and not run.guess.is_to("remove"))):
-        return None
-    if run.changes or run.job.history or run.job.material or write.before is None or write.after is None:
-        return None
-    known = "\n".join([decode(write.before), *(excerpt.content for excerpt in run.findings.passages)])
-    after = decode(write.after)
-    lacking = [text for text in spelled_out_in(run.aim) if text not in known and text not in after]
-    quoted = [value for value in values_in(run.aim) if not (value[0].isdigit() or _holds(known, value))]
-    lacking += [] if any(_holds(after, value) for value in quoted) else quoted  # the others may be examples
-    return next(iter(lacking), None)
 
 
 def is_about_code(run: RunState) -> bool:
@@ -69,11 +53,13 @@ def values_in(task: str) -> list[str]:
 
 
 def lacking_names(run: RunState) -> list[str]:
-    """In a task that adds code, the first name that is written as code, and that no searched file holds."""
-    if run.guess.kind != "add" or run.was_declined or not any(map(is_code, run.changed)):
+    """In a task that adds something, the first name that is written as code, and that is new to the files."""
+    if run.guess.kind != "add" or run.was_declined:
         return []
-    written = (match[1] or match[2] for match in _NEW_NAME.finditer(run.aim[:_TASK_CHARS]))
+    of_code = run.aim[:_TASK_CHARS] if any(map(is_code, run.changed)) else ""
+    written = (match[1] or match[2] for match in _NEW_NAME.finditer(of_code))
     new = [name for name in written if run.findings.absent_words.intersection(words_in(name)[-1:])]
+    new += [name for name in spelled_out_in(run.aim) if not any(name in e.content for e in run.findings.passages)]
     return [name for name in new[:1] if name.lower() not in _made(run)]
 
 
@@ -109,10 +95,6 @@ def lacking_file_name(run: RunState) -> list[str]:
     endings = {posixpath.splitext(name)[1] for name in known} - {""}
     new = [name for name in written if name.lower() not in known and posixpath.splitext(name)[1] in endings]
     return [] if any(name.lower() in _made(run) for name in new) else new[:1]
-
-
-def _sets_values(run: RunState) -> bool:
-    return run.guess.kind == "set" and not run.guess.may_be("fix", share=0.3)
 
 
 def _made(run: RunState) -> str:

@@ -83,9 +83,10 @@ class Guess:
         scale = self._share(self._side) / other._share(self._side)
         return Guess(self.odds | {kind: other.odds[kind] * scale for kind in self._side}, self.mode, other.finer)
 
-    def as_finer(self, finer: str) -> "Guess":
-        """Where the files tell more than the words did."""
-        return self.with_kinds_of(Guess({kind: float(kind == FINER[finer]) for kind in KINDS}, finer={finer: 1}))
+    def as_kind(self, label: str) -> "Guess":
+        """Where the files tell more than the words did. The label may be a finer kind."""
+        odds = {kind: float(kind == FINER.get(label, label)) for kind in KINDS}
+        return self.with_kinds_of(Guess(odds, finer={finer: float(finer == label) for finer in FINER}))
 
     @property
     def _side(self) -> tuple[str, ...]:

@@ -13,8 +13,8 @@ from ..events import Event, Final, Look, Observation
 from ..finding import excerpts
 from ..finding.overview import overview, readme_of
 from ..finding.passages import Text
-from ..finding.ranking import Query, Ranked, is_flat, lags_of
-from ..finding.roles import role_of, roles_asked_for
+from ..finding.ranking import Query, Ranked, is_flat, lags_of, quotations_in
+from ..finding.roles import is_about_comments, role_of, roles_asked_for
 from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
 from .deletions import means_a_block
@@ -28,6 +28,7 @@ from .state import RunState
 
 _FEW_PASSAGES = 10
 _MOST_PATHS, _MOST_NEIGHBOURS = 5000, 6
+_BYSTANDERS = {"fix": {"tests"}, "set": {"history"}, "add": {"generated"}}  # roles of files, by the kind of task
 _DATE = re.compile(r"(?<!\d)\d{4}[-_.]\d\d(?:[-_.]\d\d)?(?!\d)")
 _PROPER_NAME = re.compile(r"(?<=\w )[^\W\d_a-z]\w{2,}|\b\w+_\w+|\b[a-z]+[A-Z]\w*")
 
@@ -55,7 +56,7 @@ class Looking:
         elif is_tour and (readme := run.files.text(readme_of(findings.paths) or "")):
             findings.add([excerpts.start_of(readme, self._budget - self._show_map(self._budget * 3 // 5))])
         elif guess.kind == "delete" and means_a_block(query, run.finder.search(query), findings.paths):
-            run.guess = guess.as_finer("remove")
+            run.guess = guess.as_kind("remove")
             self._show_matches(query, self._budget)
         elif (guess.kind == "tour" and not pointed) or is_about_files:
             self._show_matches(query, self._budget - self._show_map(self._budget * 3 // 5))
@@ -63,8 +64,16 @@ class Looking:
             self._show_matches(query, self._budget - self._show_neighbours())
         else:
             self._show_matches(query, self._budget // (3 if guess.kind == "rename" else 1))
+        if guess.kind == "fix" and not run.failure and self._quotes_a_comment:
+            run.guess = guess.as_kind("set")
         if not (findings.passages or findings.surveys or findings.needs_search or run.job.material) and findings.paths:
             self._show_map(self._budget // 3)
+
+    @property
+    def _quotes_a_comment(self) -> bool:
+        """To mend a word of it as if it were a bug, a model writes the whole function again."""
+        aim, shown = self._run.aim, "\n".join(excerpt.content for excerpt in self._findings.passages).lower()
+        return is_about_comments(aim) and any(quotation in shown for quotation in quotations_in(aim))
 
     def _query(self) -> Query:
         run = self._run
@@ -133,7 +142,7 @@ class Looking:
 
     def _without_bystanders(self, ranked: Ranked, query: Query) -> Ranked:
         """Tests describe a bug best, and old releases speak of every setting. Shown them, a model edits them."""
-        idle = {"fix": {"tests"}, "set": {"history"}}.get(self._run.guess.kind, set()) - roles_asked_for(query.text)
+        idle = _BYSTANDERS.get(self._run.guess.kind, set()) - roles_asked_for(query.text)
         pointed = {*query.named, *(path for path, _ in query.frames)}
         return [pair for pair in ranked if role_of(path := pair[1].text.path) not in idle or path in pointed] or ranked
 

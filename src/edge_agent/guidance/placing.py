@@ -38,8 +38,10 @@ def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
     hidden = {index for index in span if index not in matched and text.lines[index].strip()}
     if hidden - text.comment_lines:
         return None
-    deliberate = new and margin_of(old[0]) == margin_of(text.lines[span.start]) and margin_of(new[0])
-    ways = [new] * bool(deliberate or not new) + list(_indented(new, margin_of(text.lines[span.start])))
+    margin = margin_of(text.lines[span.start])
+    new_margin = margin_of(new[0]) if new and margin_of(old[0]) == margin else ""
+    deliberate = new_margin and new_margin.startswith(margin[:1])  # not spaces in a file of tabs
+    ways = [new] * bool(deliberate or not new) + list(_indented(new, margin))
     ways[:0] = _moved_like(old, [text.lines[index] for index in matched], new)
     edits = [Edit(_widened(text, span, lines), lines) for lines in ways] + [Edit(span, lines) for lines in ways]
     if hidden:
@@ -90,6 +92,8 @@ def removed(excerpt: Excerpt, old: list[str], task: str) -> Edit | None:
     if len(places) != 1:
         return None
     span = range(places[0][0], places[0][-1] + 1)
+    if (owner := text.function_at(span.start)) and _worded_lines(text, owner.lines, after=owner.signature) == places[0]:
+        span = range(owner.signature, span.stop)  # its whole body
     is_a_function = any(d.is_function and d.signature == span.start for d in text.outline.definitions)
     if is_a_function or holds_one_line(text, span.start) or is_meant_whole(text, span.start, task):
         return soundest(text, [Edit(_with_its_surroundings(text, block_at(text, span.start)), [])])
@@ -98,6 +102,10 @@ def removed(excerpt: Excerpt, old: list[str], task: str) -> Edit | None:
         return soundest(text, [Edit(nest if text.is_prose else _with_its_surroundings(text, nest), [])])
     is_all_shown = all(index in places[0] or not text.lines[index].strip() for index in span)
     return soundest(text, [Edit(span, [])]) if is_all_shown else None
+
+
+def _worded_lines(text: Text, span: range, *, after: int) -> list[int]:
+    return [i for i in span if i > after and i not in text.comment_lines and re.search(r"\w", text.lines[i])]
 
 
 def merged(excerpt: Excerpt, new: list[str]) -> Edit | None:

@@ -7,7 +7,6 @@ from ..finding.words import is_english, telling_words, words_in
 from ..protocols.base import ToolCall
 from ..tools.reading import decode
 from ..tools.writing import Write
-from .asked import missed_wording
 from .deletions import is_not_spoken_of
 from .guess import UNLIKELY
 from .hook import Ending, Hook
@@ -36,8 +35,6 @@ class Unasked(Hook):
             if (old := str(call.args.get("old"))) not in self.run.wrong_lines:
                 self.run.wrong_lines.add(old)
                 raise ToolError(f"{number} does not follow from the task, so nothing was changed.")
-        elif "wording" not in self.run.refused and (wording := missed_wording(self.run, write)):
-            self._refuse_once("wording", f"that lacks {wording}, which the task gives, so nothing was changed.")
         elif self._goes_beyond_the_task(write):
             self._refuse_once("further", "the task does not seem to ask for that too, so it was not made.")
         elif (
