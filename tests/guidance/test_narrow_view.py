@@ -3,7 +3,7 @@
 import pytest
 from support.gbnf import allows
 from support.guided import play
-from support.scripted import final
+from support.scripted import final, of_type
 
 from edge_agent.guidance.forms import EDIT, INSERT, REMOVE, REWRITE, block
 
@@ -55,8 +55,21 @@ def test_an_addition_without_the_name_that_the_task_gives_is_not_done(tmp_path, 
 
 def test_a_function_goes_with_its_only_statement(tmp_path):
     files = {"kiln.py": "def cool(pot):\n    return pot.rest()\n\n\ndef fire(pot):\n    return pot.heat()\n"}
-    play(tmp_path, files, "Remove the helper for resting", block(REMOVE, "kiln.py", "return pot.rest()"), FINISHED)
+    play(tmp_path, files, "Remove the cooling helper", block(REMOVE, "kiln.py", "return pot.rest()"), FINISHED)
     assert (tmp_path / "kiln.py").read_text() == "def fire(pot):\n    return pot.heat()\n"
+
+
+def test_a_function_stays_where_the_task_means_its_only_statement(tmp_path):
+    files = {"kiln.js": "function cool(pot) {\n  console.log(pot);\n}\n"}
+    play(tmp_path, files, "Remove the log from cool", block(REMOVE, "kiln.js", "console.log(pot);"), FINISHED)
+    assert (tmp_path / "kiln.js").read_text() == "function cool(pot) {\n}\n"
+
+
+def test_a_new_value_that_runs_on_is_cut_off(tmp_path):
+    copied_out = "\n".join(f"setting_{n} = {n * n}" for n in range(30))
+    edit = block(EDIT, "kiln.ini", "soak_minutes = 20", f"soak_minutes = 35\n{copied_out}")
+    events, _ = play(tmp_path, {"kiln.ini": SETTINGS}, "Set the soak to 35 minutes", edit, final("I could not."))
+    assert "cut off" in of_type(events, "nudge")[0].text and not events[-1].changed
 
 
 def test_a_file_of_tabs_gets_no_spaces(tmp_path):

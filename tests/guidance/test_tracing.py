@@ -7,9 +7,12 @@ import pytest
 from support.guided import play
 from support.scripted import action, final, of_type, plant
 
+from edge_agent.finding.finder import Finder
 from edge_agent.guidance.failures import Failure
+from edge_agent.guidance.readable import Readable
 from edge_agent.tools.command import run_command
 from edge_agent.tools.tracing import lines_run
+from edge_agent.tools.workspace import Workspace
 
 # Line 1 runs in both tests, 3 only in the passing one, 8 only in the failing one, and 12 in neither.
 PROGRAM = (
@@ -82,3 +85,11 @@ def test_a_repr_that_only_the_runner_calls_is_no_suspect(tmp_path):
     tests = "from shed import Shed\n\n\ndef test_size():\n    assert Shed().size() == 3\n"
     root = plant(tmp_path, {"shed.py": program, "test_shed.py": tests})
     assert suspicion(root, f"{sys.executable} -m pytest -q -p no:cacheprovider", "shed.py") == {5: 1}
+
+
+def test_a_function_that_the_task_names_is_as_suspect_as_any_that_the_failing_test_ran(tmp_path):
+    finder = Finder(Readable(Workspace(plant(tmp_path, {"shed.py": PROGRAM}))))
+    ran = {"test_open": {("shed.py", 1), ("shed.py", 8)}, "test_shut": {("shed.py", 1)}}
+    failure = Failure("FAIL: test_open (T)", ran=ran)
+    unnamed, named = (failure.steer(finder.query(task), finder).suspects for task in ("It jams", "door() jams"))
+    assert unnamed["shed.py", 1] < named["shed.py", 1] == named["shed.py", 8]

@@ -132,22 +132,15 @@ def _undefined(run: RunState) -> list[str]:
     """Names that the run's writes have left without a definition. A test that they mended knows better."""
     return [
         f"{name} in {path}"
-        for path, (before, after) in (_ends(run).items() if not run.did_latest_change_mend else ())
+        for path, (before, after) in (run.first_and_last.items() if not run.did_latest_change_mend else ())
         for name in sorted(_names(path, after) - _names(path, before))
     ][:3]
 
 
 def _cancel_out(run: RunState) -> bool:
     """Of a resumed run, we know only the later writes."""
-    ends, moved = _ends(run).values(), any(change.moved_from for change in run.changes)
+    ends, moved = run.first_and_last.values(), any(change.moved_from for change in run.changes)
     return bool(ends) and all(first == last for first, last in ends) and not (moved or run.job.done)
-
-
-def _ends(run: RunState) -> dict[str, tuple[bytes | None, bytes | None]]:
-    """Each written file as it was at first, and as it is now."""
-    writes = [write for act in run.acts for write in act.result.writes]
-    first = {write.path: write.before for write in reversed(writes)}
-    return {write.path: (first[write.path], write.after) for write in writes}
 
 
 def _names(path: str, content: bytes | None) -> set[str]:

@@ -82,9 +82,8 @@ def unshown_lines_left_behind(run: RunState) -> list[Excerpt]:
 
 def uses_of_removed_functions(run: RunState) -> list[Excerpt]:
     """In the file that defined them, such as in its list of exports."""
-    writes = [write for act in run.acts for write in act.result.writes] if run.guess.is_to("remove") else []
     found = []
-    for path, before in {write.path: write.before for write in reversed(writes)}.items():
+    for path, (before, _) in run.first_and_last.items() if run.guess.is_to("remove") else ():
         if not (before and (text := run.files.text(path))):
             continue
         was, now = (

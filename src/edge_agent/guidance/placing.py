@@ -10,6 +10,7 @@ from ..finding.blocks import block_at, holds_one_line, is_meant_whole, nest_at, 
 from ..finding.excerpts import Excerpt
 from ..finding.passages import Text, margin_of
 from ..finding.syntax import Definition, error_count, is_code, without_comments
+from ..finding.words import NAME, telling_words, words_in
 from .line_edits import STEP, Edit, difference, is_sound, renumbered, soundest
 from .new_sections import as_a_section
 
@@ -92,8 +93,8 @@ def removed(excerpt: Excerpt, old: list[str], task: str) -> Edit | None:
     if len(places) != 1:
         return None
     span = range(places[0][0], places[0][-1] + 1)
-    if (owner := text.function_at(span.start)) and _worded_lines(text, owner.lines, after=owner.signature) == places[0]:
-        span = range(owner.signature, span.stop)  # its whole body
+    if (owner := text.function_at(span.start)) and _stands_for(owner, text, places[0], task):
+        span = range(owner.signature, span.stop)
     is_a_function = any(d.is_function and d.signature == span.start for d in text.outline.definitions)
     if is_a_function or holds_one_line(text, span.start) or is_meant_whole(text, span.start, task):
         return soundest(text, [Edit(_with_its_surroundings(text, block_at(text, span.start)), [])])
@@ -104,8 +105,12 @@ def removed(excerpt: Excerpt, old: list[str], task: str) -> Edit | None:
     return soundest(text, [Edit(span, [])]) if is_all_shown else None
 
 
-def _worded_lines(text: Text, span: range, *, after: int) -> list[int]:
-    return [i for i in span if i > after and i not in text.comment_lines and re.search(r"\w", text.lines[i])]
+def _stands_for(function: Definition, text: Text, indexes: list[int], task: str) -> bool:
+    """Whether the lines are its whole body, and the task says no more of them than of its first line."""
+    below = range(function.signature + 1, function.lines.stop)
+    body = [index for index in below if index not in text.comment_lines and NAME.search(text.lines[index])]
+    said = set(telling_words(task)).difference(words_in(text.lines[function.signature]))
+    return body == indexes and said.isdisjoint(words_in("\n".join(text.lines[index] for index in body)))
 
 
 def merged(excerpt: Excerpt, new: list[str]) -> Edit | None:

@@ -148,6 +148,13 @@ class RunState:
         return list(dict.fromkeys(change.path for change in self.changes))
 
     @property
+    def first_and_last(self) -> dict[str, tuple[bytes | None, bytes | None]]:
+        """Each written file as it was at first, and as it is now."""
+        writes = [write for act in self.acts for write in act.result.writes]
+        first = {write.path: write.before for write in reversed(writes)}
+        return {write.path: (first[write.path], write.after) for write in writes}
+
+    @property
     def evidence(self) -> str:
         """All that an answer may rest on."""
         job = self.job
