@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 NAME = re.compile(r"\w+")
+MEMBER = re.compile(r"\b(?:self|this)\.(\w+)")
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"  # scripts without spaces are compared two characters at a time
 _PART = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([A-Z]+(?![a-z])|[^\W\d_{_UNSPACED}][^\W\d_A-Z{_UNSPACED}]*|\d+)")
 _TAG = re.compile(r"</?[a-z][a-z\d]{0,9}>")

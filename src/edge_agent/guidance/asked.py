@@ -29,7 +29,7 @@ def lacking_values(run: RunState) -> list[str]:
     """Numbers and quotations of a task that sets values. In a bug report they are examples, and a user may overrule."""
     if run.guess.kind != "set" or run.guess.may_be("fix", share=0.3) or run.was_declined or run.job.history:
         return []
-    made, aim = _made(run), without_converted_numbers(run.aim[:_TASK_CHARS], run.changes)
+    made, unconverted = _made(run), values_in(without_converted_numbers(run.aim[:_TASK_CHARS], run.changes))
     removed = {word for change in run.changes for word in words_in("\n".join(removed_and_added(change)[0]))}
 
     def is_the_old_text(value: str) -> bool:
@@ -37,7 +37,7 @@ def lacking_values(run: RunState) -> list[str]:
         words = {word for word in words_in(value) if not word.isdigit()}
         return bool(words) and words <= removed
 
-    asked = (value for value in values_in(run.aim) if not value[0].isdigit() or value in values_in(aim))
+    asked = (value for value in values_in(run.aim) if not value[0].isdigit() or value in unconverted)
     return [value for value in asked if not (_holds(made, value) or is_the_old_text(value))][:3]
 
 

@@ -40,7 +40,8 @@ def without_converted_numbers(task: str, changes: list[Change]) -> str:
     sides = [removed_and_added(change) for change in changes]
     removed, added = (_NUMBER.findall("\n".join(x for lines in sides for x in lines[side])) for side in (0, 1))
     old = [number for number in removed if number not in added][:_MOST_NUMBERS] or ["0"]
-    new = [number for number in added if number not in (*removed, *_NUMBER.findall(task))][:_MOST_NUMBERS]
+    known = {*removed, *_NUMBER.findall(task)}
+    new = [number for number in added if number not in known][:_MOST_NUMBERS]
 
     def unless_held(said: re.Match[str]) -> str:
         is_the_old = new and any(_follows(said[0], "0", was) for was in old)

@@ -10,11 +10,10 @@ from ..finding.blocks import block_at, holds_one_line, is_meant_whole, nest_at, 
 from ..finding.excerpts import Excerpt
 from ..finding.passages import Text, margin_of
 from ..finding.syntax import Definition, error_count, is_code, without_comments
-from ..finding.words import NAME, telling_words, words_in
+from ..finding.words import MEMBER, NAME, telling_words, words_in
 from .line_edits import STEP, Edit, difference, is_sound, renumbered, soundest
 from .new_sections import as_a_section
 
-_ATTRIBUTE = re.compile(r"\b(?:self|this)\.(\w+)")
 _WRAPPERS = (("", ""), ("class A {\n", "\n}"))  # in some languages a method parses only inside a class
 
 
@@ -33,13 +32,13 @@ def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
         return None
     matched = places[0]
     span = range(matched[0], matched[-1] + 1)
+    margin = margin_of(text.lines[span.start])
     if _only_describes(text.path, old, new):
-        return Edit(range(span.start, span.start), next(_indented(new, margin_of(text.lines[span.start]))))
+        return Edit(range(span.start, span.start), next(_indented(new, margin)))
     new = _without_its_wrapper(text, span, new)
     hidden = {index for index in span if index not in matched and text.lines[index].strip()}
     if hidden - text.comment_lines:
         return None
-    margin = margin_of(text.lines[span.start])
     new_margin = margin_of(new[0]) if new and margin_of(old[0]) == margin else ""
     deliberate = new_margin and new_margin.startswith(margin[:1])  # not spaces in a file of tabs
     ways = [new] * bool(deliberate or not new) + list(_indented(new, margin))
@@ -191,10 +190,10 @@ def _after(text: Text, near: Definition | None, lines: list[str], signature: int
 
 def _in_the_class_that_it_uses(text: Text, near: Definition | None, lines: list[str]) -> Definition | None:
     """The last method of another class, if that has more of the attributes which the new method uses."""
-    used = set(_ATTRIBUTE.findall("\n".join(lines)))
+    used = set(MEMBER.findall("\n".join(lines)))
 
     def known_in(owner: Definition | None) -> int:
-        return len(used.intersection(_ATTRIBUTE.findall("\n".join(text.lines[i] for i in owner.lines)))) if owner else 0
+        return len(used.intersection(MEMBER.findall("\n".join(text.lines[i] for i in owner.lines)))) if owner else 0
 
     last_methods = {d.parent: d for d in text.outline.definitions if d.parent and not d.parent.is_function}
     best = max(last_methods, key=known_in, default=None)

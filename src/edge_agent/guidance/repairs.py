@@ -15,7 +15,7 @@ from ..common.token_count import estimate
 from ..events import Event
 from ..finding.passages import Text
 from ..finding.syntax import Definition, error_count, undefined_names, without_comments
-from ..finding.words import NAME
+from ..finding.words import MEMBER, NAME
 from .findings import shown_as
 from .line_edits import Edit
 
@@ -26,7 +26,6 @@ _SPARE_TOKENS = 14  # by which a line may grow
 _LEAST_LIKENESS = 0.55
 _LONGEST_LINE = 200
 _REST_OF_LINE = 'root ::= [^\\n]* "\\n"+\n'
-_MEMBER = re.compile(r"\b(?:self|this)\.(\w+)")
 _CUT = re.compile(r"\w\b|[^\w\s](?= )")  # where a token ends, whatever the tokenizer
 
 Ask = Callable[[Request], Generator[Event, None, str | None]]  # returns the text, unless it was cut off
@@ -102,7 +101,7 @@ def _remark(path: str, line: str) -> str:
 def _is_sound(text: Text, edit: Edit) -> bool:
     before, after = "\n".join(text.lines), "\n".join(edit.applied_to(text.lines))
     return (
-        set(_MEMBER.findall(after)) <= set(NAME.findall(before))
+        set(MEMBER.findall(after)) <= set(NAME.findall(before))
         and error_count(text.path, after) <= error_count(text.path, before)
         and undefined_names(text.path, after) <= undefined_names(text.path, before)
         and without_comments(text.path, after) != without_comments(text.path, before)
