@@ -9,6 +9,7 @@ import psutil
 import pytest
 from support import mcp_server, odd_mcp_server
 from support.command_line import DONE, action, at, edge_agent, write_config
+from support.scripted import GRAMMAR, Scripted
 from support.standin import StandIn, error
 
 from edge_agent import EdgeAgentError, UsageError
@@ -134,9 +135,16 @@ def test_a_servers_own_error_is_not_taken_for_a_lost_connection():
     assert "refused: no such page" in tools(mcp=(ODD,)).dispatch("sound", {"reply": reply})
 
 
-def test_many_tools_need_an_allow_list():
-    with pytest.raises(UsageError, match=r"15 tools.*--mcp-allow"):
-        tools(mcp=(f"{STDIO} many",))
+def test_of_a_servers_many_tools_a_local_model_is_shown_the_few_that_fit():
+    brain = Scripted(DONE, capabilities=GRAMMAR)
+    agent = build_agent(Settings(mcp=(f"{STDIO} many",)), brain, ".", None)
+    agent.run("Save a note")
+    prompt = "\n".join(message["content"] for message in brain.requests[0].messages)
+    shown = [name for name in added(agent.tools) if f"\n{name}(" in prompt]
+    assert (len(added(agent.tools)), len(shown)) == (15, 5) and "notes_save" in shown
+
+
+def test_an_allow_list_chooses_among_them():
     with pytest.raises(UsageError, match="Did you mean 'crash'"):
         tools(mcp=(f"{STDIO} many",), mcp_allow=("crahs",))
     assert added(tools(mcp=(f"{STDIO} many",), mcp_allow=("add", "add7"))) == ["add", "add7"]

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
     from .mcp_client import Connection
 
-MAX_UNLISTED_TOOLS = 8  # a server with more needs an allow-list
 _DESCRIPTION_TOKENS = 80
 
 
@@ -46,11 +45,6 @@ def mcp_tools(settings: Settings, config: Config, taken: set[str]) -> list[Calla
             known += [*server.tools, *server.faults]
             allowed = settings.mcp_allow or allowed
         _tell_faults(server, allowed)
-        if not allowed and len(server.tools) > MAX_UNLISTED_TOOLS:
-            raise UsageError(
-                f"The MCP server {server.name} has {len(server.tools)} tools, and each costs tokens. Choose with "
-                f"--mcp-allow, or `allow` in the config file, from: {', '.join(server.tools)}."
-            )
         functions += [
             _offer(server, tool, taken) for tool in server.tools.values() if tool.name in (allowed or server.tools)
         ]
