@@ -149,6 +149,17 @@ def test_ollamas_thinking_models(architecture, version, think, constraint):
     assert ["0.31.2" in notice for notice in notices] == [True] * (constraint is None)
 
 
+def test_gpt_oss_on_ollama_is_given_a_format_with_a_low_thinking_level():
+    def gpt_oss(body):
+        is_silent = body["think"] is False and "format" in body
+        return Raw([{"message": {"content": "" if is_silent else '"so"'}, "done": True}])
+
+    routes = {"/api/show": {"model_info": {"general.architecture": "gptoss"}}, "/api/version": {"version": "0.34.0"}}
+    with StandIn(gpt_oss, routes=routes) as server:
+        assert ask("ollama", server, json_schema={"type": "string"}).text == '"so"'
+    assert server.completions[0]["format"] == {"type": "string"}
+
+
 @pytest.mark.parametrize(
     ("ending", "added"), [("<|start|>assistant", "<|channel|>final<|message|>"), ("<|im_start|>assistant\n", "")]
 )
@@ -225,6 +236,17 @@ def test_the_users_openai_client():
         with pytest.raises(ContextOverflow):
             backend(ASK)
     assert (made(reply), reply.tokens) == ([("grep", {"a": 1})], Tokens(10, 0, 0))
+
+
+def test_the_users_client_is_told_the_way_out_too():
+    import openai
+
+    with StandIn(error(410, "gone"), model="new-7b") as server:
+        client = openai.OpenAI(base_url=server.url, api_key="k", max_retries=0)
+        with pytest.raises(BackendError, match=r"410: gone\. Choose with `model` from: new-7b\.$"):
+            from_openai_client(client, "old-7b")(ASK)
+        with pytest.raises(BackendError, match=r"TypeError.*\. Check its base URL and settings\.$"):
+            from_openai_client(client, object())(ASK)
 
 
 def test_a_fake_client():

@@ -66,11 +66,15 @@ class Listing:
         return self.takes_any_name or any(map(same.fullmatch, names))
 
     def _way_out(self, model: str, names: list[str]) -> str:
-        others = [one_line(name, self.server.key)[:80] for name in names if name != model]
-        shown = ", ".join(get_close_matches(model, others, _MOST_SHOWN, cutoff=0))
-        more = f" and {len(others) - _MOST_SHOWN} more" if len(others) > _MOST_SHOWN else ""
-        choice = f"Choose with --model from: {shown}{more}." if others else "It lists no other, so load one there."
-        return f"{self.how_to_fetch.format(model)} {choice}".strip()
+        return f"{self.how_to_fetch.format(model)} {other_models(model, names, self.server.key, '--model')}".strip()
+
+
+def other_models(model: str, names: list[str], key: str | None, setting: str) -> str:
+    """A sentence that offers the models whose names are nearest."""
+    others = [one_line(name, key)[:80] for name in names if name != model]
+    shown = ", ".join(get_close_matches(model, others, _MOST_SHOWN, cutoff=0))
+    more = f" and {len(others) - _MOST_SHOWN} more" if len(others) > _MOST_SHOWN else ""
+    return f"Choose with {setting} from: {shown}{more}." if others else "It lists no other, so load one there."
 
 
 def _entries(answer: Json) -> list[Json]:
