@@ -1,7 +1,9 @@
 import json
 
 import pytest
+from support.command_line import at, edge_agent, new_user
 from support.scripted import GRAMMAR, Scripted, action, final
+from support.standin import StandIn
 
 from edge_agent import ReActAgent, UsageError
 from edge_agent.evals import run_task
@@ -62,3 +64,11 @@ def test_an_item_is_judged_by_its_calls(tmp_path, calls, replies, solved):
 def test_a_faulty_item_is_refused_with_its_line(tmp_path, fault):
     with pytest.raises(UsageError, match="line 1"):
         load(tmp_path, ITEM | fault)
+
+
+def test_the_command_takes_a_suite_of_calls(tmp_path, monkeypatch):
+    suite = new_user(tmp_path, monkeypatch) / "calls.jsonl"
+    suite.write_text("\n".join(json.dumps(item) for item in (ITEM, ITEM | {"id": "b", "calls": []})))
+    with StandIn(action("fly", to="Rome"), final("Booked."), action("fly", to="Rome"), final("Booked.")) as server:
+        summary = json.loads(edge_agent("eval", "--suite", str(suite), "--json", *at(server)).stdout)
+    assert (summary["solved"], summary["tasks"]) == (1, 2)

@@ -8,7 +8,7 @@ from edge_agent.errors import BackendError, UsageError
 from edge_agent.evals import load_suite, load_tasks, run_task, summarise
 from edge_agent.evals.answers import holds
 from edge_agent.evals.report import as_json, as_line, save_trace
-from edge_agent.events import Compaction, Final, Nudge, Step, Tokens
+from edge_agent.events import Compaction, Final, Look, Nudge, Step, Tokens
 
 APP = "# Ports\r\nPORT = 8080\r\nNAME = 'a b'\r\n"
 HEAD = """version = 1
@@ -164,6 +164,14 @@ def test_summary(load):
     assert (summary.tokens, summary.mean_tokens["written"]) == (Tokens(200, 215, 21), 10.5)
     assert (summary.tokens_read_twice, summary.share_read_twice) == (20, 0.1)
     assert summarise([dataclasses.replace(replay(task, final(latency_ms=1500)), seconds=2.0)]).own_share == 0.25
+
+
+def test_a_prompt_that_begins_again_is_not_read_twice(load):
+    many_repairs = Step(n=1, thought="", action="a", input={}, tokens=Tokens(40, 9000, 5))
+    ending = final("5", tokens=Tokens(10, 90, 5), total_tokens=Tokens(50, 9090, 10))
+    task, restore = load("answer = 5"), Look(action="restore", input={}, text="")
+    assert summarise([replay(task, many_repairs, restore, ending)]).tokens_read_twice == 0
+    assert summarise([replay(task, many_repairs, ending)]).tokens_read_twice == 10
 
 
 def test_held_out_tasks_leave_only_figures(tmp_path):

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from ..events import Compaction, Final, Nudge, Step, Tokens, to_dict
+from ..events import Compaction, Final, Look, Nudge, Step, Tokens, to_dict
 from .running import Result
 
 FORMAT_VERSION = 1
@@ -149,10 +149,10 @@ def _read_twice(result: Result) -> int:
     """What each call's prompt shared with the one before it, and yet did not get from the cache."""
     twice = previous = 0
     for event in result.events:
-        if isinstance(event, Compaction):
+        if isinstance(event, Compaction | Look):  # after which the prompt is another
             previous = 0
         elif isinstance(event, Step | Nudge | Final) and (prompt := event.tokens.read + event.tokens.cached):
-            twice += 0 if event.tokens.estimated else max(0, previous - event.tokens.cached)
+            twice += 0 if event.tokens.estimated else max(0, min(previous, prompt) - event.tokens.cached)
             previous = prompt
     return twice
 
