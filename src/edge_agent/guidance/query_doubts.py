@@ -5,6 +5,7 @@ from datetime import date
 from typing import NamedTuple
 
 from ..finding.words import telling_words, words_in
+from ..common.messages import new_call_id
 from ..protocols.base import ToolCall
 from ..tools.tables.answers import NO_ROW
 from ..tools.tables.numbers import readings
@@ -38,7 +39,7 @@ class QueryDoubts(Hook):
         if len(self.run.acts) != 1 or not (self._queries and NO_ROW in self._queries[0].result.text):
             return None
         other = self._table_with_its_values(call := self._queries[0].call)
-        return [ToolCall(QUERY, {**call.args, "path": other})] if other else None
+        return [ToolCall(QUERY, {**call.args, "path": other}, id=new_call_id())] if other else None
 
     def object_to(self, answer: str) -> str | None:
         run = self.run
