@@ -72,7 +72,7 @@ class ReActAgent:
         """The run's events. Closing the generator stops it. The options are the fields of `guidance.Job`."""
         job = Job(task, **self._defaults | options)
         try:
-            protocol = choose_protocol(self._protocol, self.brain, self.guidance)
+            protocol = choose_protocol(self._protocol, self.brain, self.guidance, self.tools)
             run = RunState(job, self.brain, protocol, self.tools, self.policy, self.guidance, self._window)
             with closing(self._loop(run)) as events:
                 for event in events:

@@ -84,6 +84,25 @@ def test_native_tools_need_a_template(backend):
         last(backend, tools=[{"type": "function", "function": {"name": "f"}}])
 
 
+TEMPLATE_WITH_TOOLS = r"""
+{%- for tool in tools %}{{ tool | tojson }}{% endfor %}{{ 'Call so: FORM' }}
+{%- for message in messages %}{{ '\n' + message.role + ': ' + (message.content or '') }}{% endfor %}{{ '\nassistant: ' }}
+"""
+
+
+@pytest.mark.parametrize(
+    ("form", "has_tags"), [(r'<tool_call>\n{"name": N, "arguments": A}', True), (r"<tool_call>\n<function=N>", False)]
+)
+def test_a_template_that_asks_for_tagged_json_lists_the_tools_under_a_grammar(tmp_path, form, has_tags):
+    (tmp_path / "template").write_text(TEMPLATE_WITH_TOOLS.replace("FORM", form))
+    tools = [{"type": "function", "function": {"name": "f", "description": "far " * 100, "parameters": {}}}]
+    with llama_server("--jinja", "--chat-template-file", str(tmp_path / "template")) as url:
+        backend = connect("llama", base_url=url)
+        reply = last(backend, tools=tools, grammar=r'root ::= "<tool_call>\n{}\n</tool_call>"')
+    assert backend.capabilities.call_tags == has_tags
+    assert reply.text == "<tool_call>\n{}\n</tool_call>" and reply.tokens.read > 100
+
+
 def test_requests_queue(backend):
     numbers = [str(n) for n in range(24)]
     with ThreadPoolExecutor(24) as pool:
@@ -144,7 +163,7 @@ def test_a_model_without_a_template(path, tmp_path):
     base = tmp_path / "base.gguf"
     base.write_bytes(small_model_path().read_bytes().replace(b"tokenizer.chat_template", b"tokenizer.none_template"))
     with closing(connect(model=str(base))) as backend:
-        assert backend._prompt(ASK) == f"User:\n{ASK[0]['content']}\n\nAssistant:\n"
+        assert backend._prompt(Request(ASK)) == f"User:\n{ASK[0]['content']}\n\nAssistant:\n"
         assert last(backend, grammar=r'root ::= "Paris\n\nUser: more"').text == "Paris"
         assert "Paris" in last(backend, prefill=LEAD_IN, max_tokens=20).text
 

@@ -14,6 +14,7 @@ class Capabilities:
     constraint: Literal["grammar", "schema"] | None = None  # which of a request's constraints it enforces
     prefill: bool = False  # whether it can continue a reply that we began
     native_tools: bool | None = None  # None: the server does not say
+    call_tags: bool = False  # whether, under a grammar, the template lists tools and asks for JSON in <tool_call> tags
 
 
 @dataclass(frozen=True)

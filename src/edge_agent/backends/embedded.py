@@ -79,7 +79,7 @@ class Embedded(Llama):
         if request.fixed_messages and not request.tools:
             fixed = request.messages[: request.fixed_messages]
             read = yield from self._prefixes.load(
-                lambda text: self._prompt([*fixed, {"role": "user", "content": text}])
+                lambda text: self._prompt(Request([*fixed, {"role": "user", "content": text}]))
             )
         else:
             self._prefixes.forget()

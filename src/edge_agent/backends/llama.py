@@ -4,9 +4,9 @@ from collections.abc import Generator
 from dataclasses import replace
 from urllib.parse import urlencode
 
-from ..common.messages import Message, Reply, Request
+from ..common.messages import Reply, Request
 from .base import Capabilities, Delta, Waiting
-from .chat_format import public, read_counts
+from .chat_format import chat_body, read_counts
 from .draft import Draft
 from .failures import BrokenReply
 from .listing import Listing, choose_model
@@ -22,6 +22,7 @@ TRANSCRIPT = (
 _NEXT_TURN = ("\n\nUser:", "\n\nSystem:", "\n\nAssistant:")
 # The template of gpt-oss stops inside the turn's header, where the model would name a channel.
 _OPEN_HEADER, _FINAL_CHANNEL = "<|start|>assistant", "<|channel|>final<|message|>"
+_TAGGED_CALL = r'<tool_call>\n{"name": '  # as a template's source spells it
 
 
 class Llama(ChatServer):
@@ -34,34 +35,38 @@ class Llama(ChatServer):
         query = f"?{urlencode({'model': model})}" if any("status" in entry for entry in listed) else ""
         props = metadata(server, f"{server.root}/props{query}", options)
         trial = {"model": model, "messages": [{"role": "user", "content": "?"}]}
+        has_prefill = bool(dig(metadata(server, f"{server.root}/apply-template", options, trial), "prompt", of=str))
+        native_tools = dig(props, "chat_template_caps", "supports_tools", of=bool)
+        template = dig(props, "chat_template", of=str) or ""
         capabilities = Capabilities(
             window=dig(props, "default_generation_settings", "n_ctx", of=int) or options.window,
             constraint="grammar",
-            prefill=bool(dig(metadata(server, f"{server.root}/apply-template", options, trial), "prompt", of=str)),
-            native_tools=dig(props, "chat_template_caps", "supports_tools", of=bool),
+            prefill=has_prefill,
+            native_tools=native_tools,
+            call_tags=bool(has_prefill and native_tools and _TAGGED_CALL in template.replace('\\"', '"')),
         )
         super().__init__(server, options, model, capabilities)
         self._listing = Listing(server, takes_any_name=not query)
-        self._transcript = props.get("chat_template") == TRANSCRIPT
+        self._transcript = template == TRANSCRIPT
 
     def stream(self, request: Request) -> Generator[Waiting | Delta | Reply, None, None]:
         return super().stream(replace(request, stop=request.stop + _NEXT_TURN) if self._transcript else request)
 
-    def _prompt(self, messages: list[Message]) -> str:
-        body = {"model": self.model, "messages": public(messages), **NO_THINKING}
+    def _prompt(self, request: Request) -> str:
+        body = chat_body(self.model, replace(request, tools_allowed=True)) | NO_THINKING
         prompt = self._server.ask(f"{self._server.root}/apply-template", body).get("prompt")
         if not isinstance(prompt, str):
             raise BrokenReply(f"{self._server.root} did not apply its chat template. See the server's log.")
         return prompt + _FINAL_CHANNEL * prompt.endswith(_OPEN_HEADER)
 
     def _prepare(self, request: Request) -> tuple[str, Json]:
-        if request.tools or not (self.capabilities.prefill and (request.prefill or request.grammar)):
+        if not (self.capabilities.prefill and (request.prefill or request.grammar)):
             return super()._prepare(request)
         # The chat endpoint passes a prefill through the template, which may trim it, and the reply through a
         # parser of the model's own call format. Plain completion does neither.
         body: Json = {
             "model": self.model,
-            "prompt": self._prompt(request.messages) + request.prefill,
+            "prompt": self._prompt(request) + request.prefill,
             "stream": True,
             "temperature": request.temperature or self._options.temperature,
             "n_predict": request.max_tokens or -1,

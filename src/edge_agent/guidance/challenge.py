@@ -7,6 +7,7 @@ from ..events import Change
 from ..finding.mentions import written_paths
 from ..finding.words import is_english, words_in
 from ..protocols.base import ToolCall
+from ..protocols.tagged import OPEN, TaggedProtocol
 from ..protocols.text import FINAL
 from .check_changes import is_change_missing
 from .findings import FEW_PASSAGES
@@ -17,6 +18,7 @@ from .support import is_mostly_unseen, misspelt, sources_of, stands_with, unseen
 from .worked import FINISHED
 
 _SHORT_CHARS = 300  # an explanation may bring an example of its own
+_MOST_INVENTED = 10  # numbers and names
 _CHECKED = {
     None: "The change was not checked.",
     "passed": "The check passes.",
@@ -42,7 +44,11 @@ class Challenge(Hook):
                 menu.calls = {name: menu.calls[name] for name in menu.calls if name in searches}  # it invents paths
 
     def is_runaway(self, text: str) -> bool:
-        """An answer that will become a search need not be written to its end."""
+        """An answer that will become a search, or that invents a tool's result, need not be written to its end."""
+        run = self.run
+        if run.brain.local and not run.answer_type and any(map(run.is_own_success, run.acts)):
+            is_prose = text.startswith(FINAL) or (isinstance(run.protocol, TaggedProtocol) and OPEN not in text)
+            return is_prose and len(unseen_values(text, run.evidence)) > _MOST_INVENTED
         return text.startswith(FINAL) and self._may_search(replies=0) and self._is_loose(text.removeprefix(FINAL))
 
     def _may_search(self, *, replies: int) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..common.messages import Request
-from ..protocols.text import ACTION, FINAL, INPUT
+from ..protocols.text import FINAL, TextProtocol
 from .envelopes import MOST_CALLS, envelopes
 from .gbnf import Expression, Grammar, Sequence, either, split_forced_start
 from .hook import Menu
@@ -24,19 +24,24 @@ def constrain(request: Request, menu: Menu, run: RunState) -> Request:
         choices = [*menu.calls.items(), *[("Final Answer", answer_schema or text)] * menu.may_answer]
         return replace(request, json_schema=envelopes(choices, thought=thought, several=menu.several), stop=())
     grammar = Grammar()
-    calls: dict[str, Sequence] = {name: [ACTION, name, INPUT, *grammar.value(s, s)] for name, s in menu.calls.items()}
+    assert isinstance(run.protocol, TextProtocol)
+    calls: dict[str, Sequence] = {}
+    for name, schema in menu.calls.items():
+        before, after = run.protocol.around_arguments(name)
+        calls[name] = [before, *grammar.value(schema, schema), after]
     if several := [name for name in calls if name in menu.several]:
         further = Expression(f'("\\n" {grammar.rule(either(calls[name] for name in several))}){{0,{MOST_CALLS - 1}}}')
         calls |= {name: [*calls[name], further] for name in several}
-    steps = [*calls.values(), *[_answer(menu, run, grammar)] * menu.may_answer]
+    steps = [*calls.values(), *[_answer(menu, run, grammar, run.protocol.labels_answers or thought)] * menu.may_answer]
     step = [*(_THOUGHT if thought else ()), *either([*menu.blocks.values(), *steps])]
     forced, rest = split_forced_start(step) if run.on.prefill and run.brain.capabilities.prefill else ("", step)
     return replace(request, prefill=forced, grammar=grammar.render(rest), stop=())
 
 
-def _answer(menu: Menu, run: RunState, grammar: Grammar) -> Sequence:
+def _answer(menu: Menu, run: RunState, grammar: Grammar, is_labelled: bool) -> Sequence:
+    label = f"{FINAL} " * is_labelled
     if run.answer_type:
-        return [FINAL, " ", *grammar.value(run.answer_type.schema, run.answer_type.schema)]
+        return [label, *grammar.value(run.answer_type.schema, run.answer_type.schema)]
     if menu.answer_start:
-        return [FINAL, "\n- " if run.policy.bullets else " ", menu.answer_start, _ONE_SENTENCE]
-    return [FINAL, _BULLETS] if run.policy.bullets else [FINAL, " ", _PROSE]
+        return [f"{FINAL}\n- " if run.policy.bullets else label, menu.answer_start, _ONE_SENTENCE]
+    return [FINAL, _BULLETS] if run.policy.bullets else [label, _PROSE]

@@ -6,7 +6,9 @@ from ..backends.base import Backend
 from ..errors import BackendError, UsageError
 from ..protocols.base import Protocol
 from ..protocols.native import NativeProtocol
+from ..protocols.tagged import TaggedProtocol
 from ..protocols.text import EnvelopeProtocol, TextProtocol
+from ..tools import Tools
 
 LEVELS = ("full", "light", "off")
 PROTOCOLS = ("auto", "text", "native")
@@ -43,7 +45,7 @@ class Guidance:
         return cls(**{switch.name: level == "full" or switch.name in nets for switch in fields(cls)})
 
 
-def choose_protocol(choice: str | Protocol, brain: Backend, guidance: Guidance) -> Protocol:
+def choose_protocol(choice: str | Protocol, brain: Backend, guidance: Guidance, tools: Tools | None = None) -> Protocol:
     if isinstance(choice, Protocol):
         return choice
     if choice not in PROTOCOLS:
@@ -55,4 +57,7 @@ def choose_protocol(choice: str | Protocol, brain: Backend, guidance: Guidance) 
                 "Use --protocol text."
             )
         return NativeProtocol()
+    is_only_own = bool(tools and tools.specs and not any(spec.built_in for spec in tools.specs))
+    if choice == "auto" and is_only_own and guidance.grammar and brain.capabilities.call_tags:
+        return TaggedProtocol()
     return EnvelopeProtocol() if guidance.grammar and brain.capabilities.constraint == "schema" else TextProtocol()

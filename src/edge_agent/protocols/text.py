@@ -34,6 +34,7 @@ def parse_step(text: str) -> tuple[str, str, dict[str, Any]] | tuple[str, str] |
 
 class TextProtocol(Protocol):
     how_to_reply = "Reply with 'Action:' and 'Action Input:' lines, or with 'Final Answer:'."
+    labels_answers = True
 
     def system_prompt(self, tools: Sequence[Tool]) -> str:
         lines, names = (spec.prompt_line() for spec in tools), (spec.name for spec in tools)
@@ -41,6 +42,10 @@ class TextProtocol(Protocol):
 
     def request(self, messages: list[Message], tools: Sequence[Tool], *, closing: bool) -> Request:
         return Request(messages, stop=("\nObservation:",))
+
+    def around_arguments(self, name: str) -> tuple[str, str]:
+        """What stands before and after the JSON arguments of a call."""
+        return f"{ACTION}{name}{INPUT}", ""
 
     def parse(self, reply: Reply, tools: Sequence[Tool]) -> list[ToolCall] | Answer | None:
         step = parse_reply(reply.text)
@@ -51,7 +56,7 @@ class TextProtocol(Protocol):
         if reply and reply.text.count(INPUT) == 1 and not any(sign in reply.text for sign in _SIGNS_OF_A_RUNAWAY):
             return {"role": "assistant", "content": reply.text}
         thought = f"Thought: {calls[0].thought}\n" if calls[0].thought else ""
-        written = "\n".join(f"{ACTION}{call.name}{INPUT}{_json(call.args)}" for call in calls)
+        written = "\n".join(_json(call.args).join(self.around_arguments(call.name)) for call in calls)
         return {"role": "assistant", "content": thought + written}
 
     def answer_message(self, answer: str) -> Message:
