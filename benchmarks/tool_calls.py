@@ -3,7 +3,7 @@
     python benchmarks/tool_calls.py ../shared/data/tool-calls.jsonl --model HuggingFaceTB/SmolLM3-3B
 
 Every other item of each kind is held out. A call that the server leaves in the text counts for the plain request.
-The two take turns, so the second may find its prompt in the server's cache: to time it, run it alone with --only.
+Both may send the same prompt. So that neither finds it in the server's cache, restart the server for each --only.
 With --shortlist, no chat model is needed: it tells how often the right tool is among those shown of 50.
 """
 
@@ -88,7 +88,7 @@ def main():
         options.traces.mkdir(parents=True, exist_ok=True)
     solvers, results = {"ours": partial(ours, options.protocol), "plain": plain}, {name: [] for name in options.only}
     with closing(connect(model=options.model, base_url=options.base_url)) as engine:
-        for task, name in product(tasks, options.only):
+        for name, task in product(options.only, tasks):
             results[name].append(result := run_task(task, partial(solvers[name], engine, task)))
             print(name, as_line(result), flush=True)
             if options.traces and name == "ours":

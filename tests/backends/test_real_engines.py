@@ -86,7 +86,8 @@ def test_native_tools_need_a_template(backend):
 
 TEMPLATE_WITH_TOOLS = r"""
 {%- for tool in tools %}{{ tool | tojson }}{% endfor %}{{ 'Call so: FORM' }}
-{%- for message in messages %}{{ '\n' + message.role + ': ' + (message.content or '') }}{% endfor %}{{ '\nassistant: ' }}
+{%- for message in messages %}{{ '\n' + message.role + ': ' + (message.content or '') }}{% endfor %}
+{{- '\nassistant: ' }}
 """
 
 

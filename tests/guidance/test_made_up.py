@@ -99,3 +99,33 @@ def test_a_call_that_changes_things_is_neither_forced_nor_narrowed(play):
 def test_an_answer_is_not_sent_to_a_tool_that_does_not_fit(play):
     play("When was Middlemarch written?", final("In 1871."))
     assert not play.nudges
+
+
+@tool(read_only=True)
+def find_booking(passenger: str) -> str:
+    """Find a passenger's booking."""
+    return "B-77"
+
+
+def cancel_booking(booking_id: str) -> str:
+    """Cancel a booking."""
+    return "Cancelled."
+
+
+@pytest.mark.parametrize("guess", ["B-100", "ANN-001"])
+def test_an_id_from_nowhere_is_looked_up_first(play, guess):
+    guessed, right = (action("cancel_booking", booking_id=value) for value in (guess, "B-77"))
+    lookup, tools = action("find_booking", passenger="Anna"), (find_booking, cancel_booking, book_train)
+    made = play("Annas Buchung stornieren", guessed, lookup, right, tools=tools)
+    assert made == [{"passenger": "Anna"}, {"booking_id": "B-77"}]
+    again = play.requests[1]
+    assert allows(again, lookup) and not allows(again, guessed) and not allows(again, action("book_train", **ROUTE))
+
+
+@pytest.mark.parametrize(
+    ("task", "tools"),
+    [("Cancel booking 77.", (find_booking, cancel_booking)), ("Cancel the booking.", (book_train, cancel_booking))],
+    ids=["given", "no-finder"],
+)
+def test_an_id_stands_if_the_task_gives_it_or_no_tool_can_find_it(play, task, tools):
+    assert play(task, action("cancel_booking", booking_id="B-077"), tools=tools) == [{"booking_id": "B-077"}]

@@ -137,3 +137,10 @@ def test_a_long_result_is_followed_by_the_task(tmp_path):
     task = "How is the weather in Oslo?"
     requests, _ = run(tmp_path, task, asks(" ".join(f"Oslo {n}" for n in range(100))), final("Sunny."), guidance="full")
     assert requests[-1].messages[-1]["content"].endswith(task)
+
+
+@pytest.mark.parametrize(("notes", "is_for_the_tool"), [("Bake bread.\n", True), ("It is raining in Oslo.\n", False)])
+def test_a_question_that_no_file_speaks_of_is_one_for_the_users_tools(tmp_path, notes, is_for_the_tool):
+    (tmp_path / "notes.md").write_text(notes)
+    (request, *_), _ = run(tmp_path, "Is it raining in Oslo?", final("Yes."), guidance="full")
+    assert ("Tools:\nweather(" in request.messages[-1]["content"]) == is_for_the_tool

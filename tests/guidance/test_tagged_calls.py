@@ -65,6 +65,19 @@ def test_calls_after_a_remark_run(tmp_path, cities):
     assert second.messages[-2]["content"].endswith(tagged(*cities))
 
 
+@pytest.mark.parametrize("cities", [("Oslo",), ("Oslo", "Rome")])
+def test_calls_before_a_remark_run(tmp_path, cities):
+    _, events = run(tmp_path, f"So:\n{tagged(*cities)}\nThat will tell us.", "Sunny.")
+    assert results(events) == [f"Sunny in {city}" for city in cities]
+
+
+def test_a_call_that_was_just_made_runs_again_only_if_the_model_insists(tmp_path):
+    _, events = run(tmp_path, tagged("Oslo", "Rome"), tagged("Oslo"), "Sunny.")
+    assert results(events) == ["Sunny in Oslo", "Sunny in Rome"]
+    _, events = run(tmp_path, *[tagged("Oslo")] * 3, "Sunny.")
+    assert results(events) == ["Sunny in Oslo"] * 2
+
+
 def test_the_labelled_form_is_still_read(tmp_path):
     _, events = run(tmp_path, action("weather", city="Oslo"), final("Sunny."))
     assert (results(events), events[-1].answer) == (["Sunny in Oslo"], "Sunny.")
@@ -106,3 +119,12 @@ def test_whatever_the_grammar_allows_is_a_step_for_xgrammar_too(tmp_path, policy
         _, events = run(tmp_path, sentence, policy=policy, max_steps=1)
         assert not any(nudge.reason == "no_step" for nudge in of_type(events, "nudge")), sentence
         assert bool(of_type(events, "step")) == sentence.endswith("</tool_call>"), sentence
+
+
+@pytest.mark.parametrize("capabilities", [TAGS, GRAMMAR], ids=["tagged", "labelled"])
+@pytest.mark.parametrize(("figure", "is_cut"), [("{}1 degrees", True), ("sunny, says {:c}", False)])
+def test_an_answer_that_invents_a_long_result_is_cut_off(tmp_path, capabilities, figure, is_cut):
+    answer = ", ".join(figure.format(day) for day in range(97, 123))
+    reply = answer if capabilities is TAGS else final(answer)
+    _, (*_, ending) = run(tmp_path, tagged("Oslo"), reply, capabilities=capabilities)
+    assert (ending.answer.endswith(answer), ending.unsupported) == (not is_cut, is_cut)

@@ -18,7 +18,7 @@ class Request:
     """One model call. `grammar`, `json_schema` and `prefill` are set only where the capabilities allow."""
 
     messages: list[Message]
-    tools: list[dict[str, Any]] = field(default_factory=list)  # OpenAI schemas, for the native protocol
+    tools: list[dict[str, Any]] = field(default_factory=list)  # OpenAI schemas, for the server's template to list
     tools_allowed: bool = True  # False: the history holds calls, but this reply must be text
     stop: tuple[str, ...] = ()
     max_tokens: int | None = None

@@ -1,7 +1,7 @@
 """Arguments of the user's own tools that come from nowhere. A small model fills in every blank that it sees."""
 
 import re
-from collections.abc import Set
+from collections.abc import Collection, Set
 from typing import Any
 
 from ..common.schemas import Schema
@@ -29,15 +29,21 @@ class MadeUp(Hook):
         run, specs = self.run, {spec.name: spec for spec in self.run.own_tools}
         if self._doubted_reply >= 0 or any(call.name not in specs or call.fault for call in calls):
             return None
-        if not (self._is_traceable and (encoder := run.encoder)):
+        if not self._is_traceable:
+            return None
+        for key in (name for c in calls for name in c.args if self._is_a_guessed_id(specs[c.name], name, c.args[name])):
+            if finders := {it.name for it in specs.values() if it.read_only and key not in _required(it)}:
+                self._doubted_reply, self._to_call_again = run.replies, finders
+                return f"Nothing was run. The task does not give {key}. Find it with another tool first."
+        if not (is_english(run.task) and (encoder := run.encoder)):
             return None
         given = {(c.name, name) for c in calls for name in c.args if self._is_given(specs[c.name], name, c.args[name])}
         made_up = {(call.name, name) for call in calls for name in call.args} - given
-        needed = {tool for tool, name in made_up if name in specs[tool].parameters.get("required", ())}
+        needed = {tool for tool, name in made_up if name in _required(specs[tool])}
         tools = list(dict.fromkeys(call.name for call in calls))
         fits = encoder.likeness(run.task, [as_prose(f"{tool} {specs[tool].description}") for tool in tools])
         unfit = [tool for tool, fit in zip(tools, fits, strict=True) if fit < (_NEAR if tool in needed else _FAR)]
-        optional = {(tool, name) for tool, name in made_up if name not in specs[tool].parameters.get("required", ())}
+        optional = {(tool, name) for tool, name in made_up if name not in _required(specs[tool])}
         if not (unfit or optional):
             return None
         self._doubted_reply = run.replies
@@ -64,14 +70,21 @@ class MadeUp(Hook):
 
     @property
     def _is_traceable(self) -> bool:
-        """Whether a short task in English is all that the model has to go on."""
+        """Whether a short task is all that the model has to go on."""
         run = self.run
         has_more = run.acts or run.job.history or run.job.context or run.job.material or run.findings.looks()
-        return not has_more and is_english(run.task) and len(NAME.findall(self._given)) <= _MOST_WORDS
+        return not has_more and len(NAME.findall(self._given)) <= _MOST_WORDS
 
     @property
     def _given(self) -> str:
         return f"{self.run.task}\n{self.run.policy.text}"
+
+    def _is_a_guessed_id(self, spec: ToolSpec, name: str, value: Any) -> bool:
+        if name not in _required(spec) or "id" not in words_in(name):
+            return False
+        if not isinstance(value, str):
+            return not self._is_given(spec, name, value)
+        return any(digits.lstrip("0") not in self._given for digits in re.findall(r"\d+", value))
 
     def _is_given(self, spec: ToolSpec, name: str, value: Any) -> bool:
         """Or harmless, or of a kind that we cannot trace."""
@@ -91,6 +104,10 @@ class MadeUp(Hook):
         plain = list({word for word in NAME.findall(self._given.lower()) if not word.isdigit()})
         likeness = self.run.encoder.likeness(as_prose(str(value)), plain) if self.run.encoder and not is_there else []
         return is_there or max(likeness, default=0) >= _SAME_MEANING
+
+
+def _required(spec: ToolSpec) -> Collection[str]:
+    return tuple(spec.parameters.get("required", ()))
 
 
 def _digits(number: str) -> str:

@@ -27,7 +27,15 @@ def is_for_own_tools(run: RunState) -> bool:
     has_no_other = run.own_tools and all(
         spec.name == Shortlist.find_tool.__name__ for spec in run.specs if spec.built_in
     )
-    return bool(has_no_other or fitting_tools(run))
+    return bool(has_no_other or fitting_tools(run) or (run.own_tools and _is_beyond_the_files(run)))
+
+
+def _is_beyond_the_files(run: RunState) -> bool:
+    """A question none of whose words is in any file."""
+    findings, guess = run.findings, run.guess
+    if findings.needs_search or findings.named or run.job.material or guess.wants_change or guess.kind == "tour":
+        return False
+    return bool(findings.absent_words) and findings.absent_words.issuperset(telling_words(run.task[:_TASK_CHARS]))
 
 
 class Shortlist(Hook):

@@ -4,8 +4,8 @@ import re
 from datetime import date
 from typing import NamedTuple
 
-from ..finding.words import telling_words, words_in
 from ..common.messages import new_call_id
+from ..finding.words import telling_words, words_in
 from ..protocols.base import ToolCall
 from ..tools.tables.answers import NO_ROW
 from ..tools.tables.numbers import readings

@@ -9,6 +9,7 @@ from ..errors import ToolError
 from ..events import Change, Look
 from ..protocols.base import ToolCall
 from ..tools.writing import Write
+from .envelopes import MOST_CALLS
 from .findings import removed_and_added
 from .hook import Hook, Menu, Opening
 from .state import Act, RunState
@@ -37,6 +38,7 @@ class Repeats(Hook):
         self._results: Counter[tuple[str, str]] = Counter()
         self._count = self._cut_offs = 0
         self._just_repeated: ToolCall | None = None
+        self._doubted = False
 
     def narrow(self, menu: Menu) -> None:
         """Told that it repeats itself, a model at temperature 0 does it again. So for one step it cannot.
@@ -58,6 +60,15 @@ class Repeats(Hook):
         self._cut_offs = self._cut_offs + 1 if reply.truncated else 0
         if self._cut_offs >= _CUT_OFFS_TO_STOP:
             self.run.stuck = _STUCK
+
+    def doubt(self, calls: list[ToolCall]) -> str | None:
+        """The user's own tool may send or pay each time. It may also be polled, so the model is stopped only once."""
+        run = self.run
+        made = {_key(act.call) for act in run.acts[-MOST_CALLS:] if run.is_own_success(act)}
+        if self._doubted or not run.constraint or not made.issuperset(map(_key, calls)):
+            return None
+        self._doubted = True
+        return "That call was already made, and its result is above. Give your final answer, or do something else."
 
     def vet(self, call: ToolCall, write: Write) -> None:
         if self._was_made(call):

@@ -29,7 +29,7 @@ class SeveralCalls(Hook):
                 parts = list(map(json.dumps, steps)) if isinstance(steps := json.loads(reply.text), list) else []
         parsed = [run.protocol.parse(Reply({"role": "assistant", "content": part}), run.specs) for part in parts]
         calls = [step[0] for step in parsed if isinstance(step, list)]
-        is_a_step = reply.text.startswith((ACTION, "Thought", "[")) or reply.text.endswith(CLOSE)
+        is_a_step = reply.text.startswith((ACTION, "Thought", "[")) or CLOSE in reply.text
         if len(parts) < 2 or len(calls) < len(parts) or not is_a_step:
             return None
         return list({(call.name, json.dumps(call.args, sort_keys=True)): call for call in calls}.values())

@@ -27,7 +27,7 @@ class TaggedProtocol(TextProtocol):
 
     def parse(self, reply: Reply, tools: Sequence[Tool]) -> list[ToolCall] | Answer | None:
         text = strip_reasoning(reply.text).strip()
-        if text.startswith((OPEN, "Thought:", ACTION, FINAL)) or text.endswith(CLOSE):
+        if text.startswith((OPEN, "Thought:", ACTION, FINAL)) or CLOSE in text.partition(OPEN)[2]:
             return super().parse(reply, tools)
         return Answer(text) if text else None
 
