@@ -1,5 +1,7 @@
 """With the real sentence encoder."""
 
+from typing import Literal
+
 import pytest
 from support.gbnf import allows
 from support.scripted import GRAMMAR, Scripted, action, final, of_type
@@ -129,3 +131,34 @@ def test_an_id_from_nowhere_is_looked_up_first(play, guess):
 )
 def test_an_id_stands_if_the_task_gives_it_or_no_tool_can_find_it(play, task, tools):
     assert play(task, action("cancel_booking", booking_id="B-077"), tools=tools) == [{"booking_id": "B-077"}]
+
+
+@tool(read_only=True)
+def speak(text: str, voice: Literal["en-US", "es-ES", "whisper"] = "en-US", room: int = 0) -> str:
+    """Read a text aloud.
+
+    room: 1 is the hall, 2 the kitchen.
+    """
+    return "Read."
+
+
+@pytest.mark.parametrize(
+    ("task", "extra", "stands"),
+    [
+        ("Read the word hola aloud in Spanish.", {"voice": "es-ES"}, True),
+        ("Read the word hola aloud in a whisper.", {"voice": "es-ES"}, False),
+        ("Read the word hola aloud in the kitchen.", {"room": 2}, True),
+        ("Read the word hola aloud in the kitchen.", {"room": 7}, False),
+    ],
+)
+def test_a_choice_among_listed_values_stands_unless_the_task_names_another(play, task, extra, stands):
+    assert play(task, action("speak", text="hola", **extra), tools=[speak]) == [{"text": "hola", **extra}] * stands
+
+
+def test_a_general_tool_fits_if_the_task_gives_its_arguments(play):
+    def execute(command: str) -> str:
+        """Execute a specified command in the operating system."""
+        return "Done."
+
+    play("Is there any kiwi in the fridge? Use pantry kiwi.", action("execute", command="pantry kiwi"), tools=[execute])
+    assert not play.nudges

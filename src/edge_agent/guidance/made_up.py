@@ -15,6 +15,7 @@ from .hook import Hook, Menu
 _SAME_MEANING = 0.65  # of a value and a word, such as 3 and "three"
 _NEAR, _FAR = 0.45, 0.15  # of a task and a tool
 _MOST_WORDS = 150  # in a longer text, anything can be found
+_TRACED = (str, int, float)
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 
 
@@ -42,7 +43,10 @@ class MadeUp(Hook):
         needed = {tool for tool, name in made_up if name in _required(specs[tool])}
         tools = list(dict.fromkeys(call.name for call in calls))
         fits = encoder.likeness(run.task, [as_prose(f"{tool} {specs[tool].description}") for tool in tools])
-        unfit = [tool for tool, fit in zip(tools, fits, strict=True) if fit < (_NEAR if tool in needed else _FAR)]
+        # A general tool, such as a shell, is described in other words than its tasks. Its arguments show that it fits.
+        is_fed = any(type(value) in _TRACED and (c.name, key) in given for c in calls for key, value in c.args.items())
+        bars = [_NEAR if tool in needed else -1 if is_fed and not tools[1:] else _FAR for tool in tools]
+        unfit = [tool for tool, fit, bar in zip(tools, fits, bars, strict=True) if fit < bar]
         optional = {(tool, name) for tool, name in made_up if name not in _required(specs[tool])}
         if not (unfit or optional):
             return None
@@ -89,13 +93,15 @@ class MadeUp(Hook):
     def _is_given(self, spec: ToolSpec, name: str, value: Any) -> bool:
         """Or harmless, or of a kind that we cannot trace."""
         field = spec.parameters.get("properties", {}).get(name)
-        if not isinstance(field, dict) or type(value) not in (str, int, float) or value == field.get("default"):
+        if not isinstance(field, dict) or type(value) not in _TRACED or value == field.get("default"):
             return True
         words, told = set(words_in(self._given)), str(field.get("description", "")).lower()
         default = told.partition("default")[2].partition(". ")[0]
         if not (said := set(words_in(str(value)))) or said <= set(words_in(default)):
             return True
         if words & set(telling_words(name)) - set(words_in(spec.name)):
+            return True
+        if _is_a_free_choice(value, field.get("enum") or _NUMBER.findall(told), words):
             return True
         if isinstance(value, str):
             is_there = any(word.startswith(part) for part in telling_words(value) or said for word in words)
@@ -104,6 +110,12 @@ class MadeUp(Hook):
         plain = list({word for word in NAME.findall(self._given.lower()) if not word.isdigit()})
         likeness = self.run.encoder.likeness(as_prose(str(value)), plain) if self.run.encoder and not is_there else []
         return is_there or max(likeness, default=0) >= _SAME_MEANING
+
+
+def _is_a_free_choice(value: Any, options: list[Any], words: set[str]) -> bool:
+    """One of several on offer, where the task names none. It is often a code, such as "es" for Spanish."""
+    is_any_named = any(words >= set(words_in(str(option)) or [""]) for option in options if not str(option).isdigit())
+    return len(options) > 1 and str(value) in map(str, options) and not is_any_named
 
 
 def _required(spec: ToolSpec) -> Collection[str]:
