@@ -162,3 +162,11 @@ def test_a_general_tool_fits_if_the_task_gives_its_arguments(play):
 
     play("Is there any kiwi in the fridge? Use pantry kiwi.", action("execute", command="pantry kiwi"), tools=[execute])
     assert not play.nudges
+
+
+def test_an_answer_that_passes_over_a_fitting_tool_is_sent_back_once(play):
+    task, refusal = "List the trains between the stations Oslo and Bergen.", final("I could not find a tool for that.")
+    assert play(task, refusal, action("trains", **ROUTE)) == [ROUTE] and allows(play.requests[1], refusal)
+    assert play(task, refusal, refusal) == [] and play.nudges == ["trains seems to be made for this. If so, call it."]
+    play("Book a train between two stations.", refusal, tools=[book_train])
+    assert not play.nudges

@@ -48,6 +48,13 @@ def test_the_first_request_is_the_plain_one_under_a_grammar(tmp_path):
     assert not allows(request, tagged(5)) and not allows(request, tagged("Oslo").replace("weather", "rain"))
 
 
+def test_an_optional_argument_may_be_null_and_then_has_its_default(tmp_path):
+    reply = tagged("Oslo").replace('"Oslo"', '"Oslo", "days": null')
+    (request, _), events = run(tmp_path, reply, "Sunny.")
+    assert allows(request, reply) and not allows(request, tagged(None))
+    assert results(events) == ["Sunny in Oslo"]
+
+
 def test_several_calls_run_once_each_and_the_answer_needs_no_label(tmp_path):
     reply = tagged("Oslo", "</tool_call>\n<tool_call>Rome", "Oslo")
     (first, second), events = run(tmp_path, reply, "Sunny in both.")

@@ -3,6 +3,8 @@
 from dataclasses import replace
 
 from ..common.messages import Request
+from ..common.schemas import Schema
+from ..protocols.tagged import TaggedProtocol
 from ..protocols.text import FINAL, TextProtocol
 from .envelopes import MOST_CALLS, envelopes
 from .gbnf import Expression, Grammar, Sequence, either, split_forced_start
@@ -28,6 +30,7 @@ def constrain(request: Request, menu: Menu, run: RunState) -> Request:
     calls: dict[str, Sequence] = {}
     for name, schema in menu.calls.items():
         before, after = run.protocol.around_arguments(name)
+        schema = _with_nulls(schema) if isinstance(run.protocol, TaggedProtocol) else schema
         calls[name] = [before, *grammar.value(schema, schema), after]
     if several := [name for name in calls if name in menu.several]:
         further = Expression(f'("\\n" {grammar.rule(either(calls[name] for name in several))}){{0,{MOST_CALLS - 1}}}')
@@ -36,6 +39,13 @@ def constrain(request: Request, menu: Menu, run: RunState) -> Request:
     step = [*(_THOUGHT if thought else ()), *either([*menu.blocks.values(), *steps])]
     forced, rest = split_forced_start(step) if run.on.prefill and run.brain.capabilities.prefill else ("", step)
     return replace(request, prefill=forced, grammar=grammar.render(rest), stop=())
+
+
+def _with_nulls(schema: Schema) -> Schema:
+    """A model may name an optional argument only to give it null. Denied that, it makes up a value."""
+    fields, required = schema.get("properties", {}), schema.get("required", ())
+    optional = {name: {"anyOf": [field, {"type": "null"}]} for name, field in fields.items() if name not in required}
+    return {**schema, "properties": fields | optional} if optional else schema
 
 
 def _answer(menu: Menu, run: RunState, grammar: Grammar, is_labelled: bool) -> Sequence:

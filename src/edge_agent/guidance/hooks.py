@@ -27,7 +27,7 @@ from .focus import GIVING_UP, Focus
 from .grammar import constrain
 from .hook import Ending, Hook, Menu, Opening
 from .made_up import MadeUp
-from .own_tools import Shortlist
+from .own_tools import Overlooked, Shortlist
 from .plain_sql import PlainSql
 from .query_doubts import QueryDoubts
 from .redraft import Redraft
@@ -55,6 +55,7 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("check_changes", BrokenReferences),
     ("challenge", Challenge),
     ("challenge", MadeUp),
+    ("challenge", Overlooked),
     ("challenge", QueryDoubts),
     ("plain_sql", PlainSql),
     ("reminder", Reminder),

@@ -30,7 +30,7 @@ class MadeUp(Hook):
         run, specs = self.run, {spec.name: spec for spec in self.run.own_tools}
         if self._doubted_reply >= 0 or any(call.name not in specs or call.fault for call in calls):
             return None
-        if not self._is_traceable:
+        if not run.has_only_the_task or len(NAME.findall(self._given)) > _MOST_WORDS:
             return None
         for key in (name for c in calls for name in c.args if self._is_a_guessed_id(specs[c.name], name, c.args[name])):
             if finders := {it.name for it in specs.values() if it.read_only and key not in _required(it)}:
@@ -71,13 +71,6 @@ class MadeUp(Hook):
     def _narrowed(self, tool: str, schema: Schema) -> Schema:
         kept = {name: it for name, it in schema.get("properties", {}).items() if (tool, name) not in self._left_out}
         return {**schema, "properties": kept} if "properties" in schema else schema
-
-    @property
-    def _is_traceable(self) -> bool:
-        """Whether a short task is all that the model has to go on."""
-        run = self.run
-        has_more = run.acts or run.job.history or run.job.context or run.job.material or run.findings.looks()
-        return not has_more and len(NAME.findall(self._given)) <= _MOST_WORDS
 
     @property
     def _given(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ..finding.ranking import rank_lines
-from ..finding.words import telling_words
+from ..finding.words import as_prose, telling_words
 from ..tools.spec import Effect, ToolSpec, effects
 from .hook import Hook
 from .state import Act, RunState
@@ -11,6 +11,7 @@ from .state import Act, RunState
 _MOST_SHOWN = 10
 _SHORTLIST = 5
 _TASK_CHARS = 4000
+_CLOSE_FIT = 0.5  # a cosine of the sentence encoder
 
 
 def fitting_tools(run: RunState) -> list[ToolSpec]:
@@ -36,6 +37,18 @@ def _is_beyond_the_files(run: RunState) -> bool:
     if findings.needs_search or findings.named or run.job.material or guess.wants_change or guess.kind == "tour":
         return False
     return bool(findings.absent_words) and findings.absent_words.issuperset(telling_words(run.task[:_TASK_CHARS]))
+
+
+class Overlooked(Hook):
+    """A first answer that passes over a fitting tool. One that changes things may rightly wait for more details."""
+
+    def object_to(self, answer: str) -> str | None:
+        run, readers = self.run, [spec for spec in self.run.own_tools if spec.read_only]
+        if run.replies > 1 or not (readers and run.has_only_the_task and (encoder := run.encoder)):
+            return None
+        fits = encoder.likeness(run.task[:_TASK_CHARS], [as_prose(f"{it.name} {it.description}") for it in readers])
+        fit, name = max(zip(fits, (spec.name for spec in readers), strict=True))
+        return f"{name} seems to be made for this. If so, call it." if fit >= _CLOSE_FIT else None
 
 
 class Shortlist(Hook):

@@ -91,6 +91,11 @@ class RunState:
     def own_tools(self) -> list[ToolSpec]:
         return [spec for spec in self.specs if not spec.built_in]
 
+    @property
+    def has_only_the_task(self) -> bool:
+        """Whether the model has nothing else to go on."""
+        return not (self.acts or self.job.history or self.job.context or self.job.material or self.findings.looks())
+
     def is_own_success(self, act: Act) -> bool:
         return not act.result.failed and any(spec.name == act.call.name for spec in self.own_tools)
 
