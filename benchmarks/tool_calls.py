@@ -13,7 +13,6 @@ import tempfile
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
-from itertools import product
 from pathlib import Path
 
 from edge_agent import ReActAgent, connect
@@ -86,18 +85,19 @@ def main():
         return
     if options.traces:
         options.traces.mkdir(parents=True, exist_ok=True)
-    solvers, results = {"ours": partial(ours, options.protocol), "plain": plain}, {name: [] for name in options.only}
     with closing(connect(model=options.model, base_url=options.base_url)) as engine:
-        for name, task in product(options.only, tasks):
-            results[name].append(result := run_task(task, partial(solvers[name], engine, task)))
-            print(name, as_line(result), flush=True)
-            if options.traces and name == "ours":
-                save_trace(result, options.traces)
-    for name, total in ((name, summarise(results[name])) for name in results):
-        kinds = ", ".join(f"{kind} {tally['solved']}/{tally['tasks']}" for kind, tally in total.kinds.items())
-        prompts, written = total.mean_tokens["read"] + total.mean_tokens["cached"], total.mean_tokens["written"]
-        cost = f"{total.mean_seconds:.1f} s, {prompts:.0f} tokens of prompt and {written:.0f} written"
-        print(f"{name}: {total.solved}/{total.tasks} ({kinds}); for each item {cost}")
+        for name in options.only:
+            results, solve = [], plain if name == "plain" else partial(ours, options.protocol)
+            for task in tasks:
+                results.append(run_task(task, partial(solve, engine, task)))
+                print(name, as_line(results[-1]), flush=True)
+                if options.traces and name == "ours":
+                    save_trace(results[-1], options.traces)
+            total = summarise(results)
+            kinds = ", ".join(f"{kind} {tally['solved']}/{tally['tasks']}" for kind, tally in total.kinds.items())
+            prompts, written = total.mean_tokens["read"] + total.mean_tokens["cached"], total.mean_tokens["written"]
+            cost = f"{total.mean_seconds:.1f} s, {prompts:.0f} tokens of prompt and {written:.0f} written"
+            print(f"{name}: {total.solved}/{total.tasks} ({kinds}); for each item {cost}", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ from ..protocols.base import ToolCall
 from ..tools.spec import ToolSpec
 from .focus import GIVING_UP
 from .hook import Hook, Menu
+from .own_tools import purpose_of
 
 # Cosines of the sentence encoder.
 _SAME_MEANING = 0.65  # of a value and a word, such as 3 and "three"
@@ -42,7 +43,7 @@ class MadeUp(Hook):
         made_up = {(call.name, name) for call in calls for name in call.args} - given
         needed = {tool for tool, name in made_up if name in _required(specs[tool])}
         tools = list(dict.fromkeys(call.name for call in calls))
-        fits = encoder.likeness(run.task, [as_prose(f"{tool} {specs[tool].description}") for tool in tools])
+        fits = encoder.likeness(run.task, [purpose_of(specs[tool]) for tool in tools])
         # A general tool, such as a shell, is described in other words than its tasks. Its arguments show that it fits.
         is_fed = any(type(value) in _TRACED and (c.name, key) in given for c in calls for key, value in c.args.items())
         bars = [_NEAR if tool in needed else -1 if is_fed and not tools[1:] else _FAR for tool in tools]

@@ -14,6 +14,11 @@ _TASK_CHARS = 4000
 _CLOSE_FIT = 0.5  # a cosine of the sentence encoder
 
 
+def purpose_of(spec: ToolSpec) -> str:
+    """What the sentence encoder compares with a task."""
+    return as_prose(f"{spec.name} {spec.description}")
+
+
 def fitting_tools(run: RunState) -> list[ToolSpec]:
     """Those that share a word of their name, or two of their description, with the task."""
     words = set(telling_words(run.task[:_TASK_CHARS]))
@@ -46,7 +51,7 @@ class Overlooked(Hook):
         run, readers = self.run, [spec for spec in self.run.own_tools if spec.read_only]
         if run.replies > 1 or not (readers and run.has_only_the_task and (encoder := run.encoder)):
             return None
-        fits = encoder.likeness(run.task[:_TASK_CHARS], [as_prose(f"{it.name} {it.description}") for it in readers])
+        fits = encoder.likeness(run.task[:_TASK_CHARS], list(map(purpose_of, readers)))
         fit, name = max(zip(fits, (spec.name for spec in readers), strict=True))
         return f"{name} seems to be made for this. If so, call it." if fit >= _CLOSE_FIT else None
 
