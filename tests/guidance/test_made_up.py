@@ -87,6 +87,19 @@ def test_a_tool_for_something_else_is_doubted_once_and_may_be_insisted_on(play):
     )
 
 
+@tool(read_only=True)
+def draw_odds(population: int, sample: int) -> str:
+    """Give the odds of a sample that is drawn without replacement."""
+    return "Slim."
+
+
+@pytest.mark.parametrize(("sample", "is_doubted"), [(5, False), (9, True)])
+def test_a_number_may_go_without_saying_beside_one_that_is_given(play, sample, is_doubted):
+    call = action("draw_odds", population=52, sample=sample)
+    play("How likely is a given poker hand of 5 cards?", call, tools=[draw_odds])
+    assert bool(play.nudges) == is_doubted
+
+
 def test_of_several_calls_only_the_unfit_one_is_withheld(play):
     right, unfit = action("trains", **ROUTE), action("resistor", colour="violet")
     assert play(TASK, f"{right}\n{unfit}", right) == [ROUTE] and not allows(play.requests[1], unfit)

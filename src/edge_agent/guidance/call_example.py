@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 from ..events import Look
 from ..protocols.base import ToolCall
-from ..protocols.tagged import TaggedProtocol
 from .example import task_message
 from .focus import GIVING_UP
 from .hook import Hook, Opening
@@ -49,7 +48,7 @@ class CallExample(Hook):
 
     def open(self, opening: Opening) -> list[Look]:
         run, protocol = self.run, self.run.protocol
-        if not (run.constraint and is_for_own_tools(run)) or isinstance(protocol, TaggedProtocol):
+        if not (run.constraint and is_for_own_tools(run)) or protocol.is_taught_by_template:
             return []
         opening.system[0] = protocol.system_prompt([spec for spec in run.specs if spec.built_in] or run.specs)
         if all(not spec.built_in for spec in run.specs):

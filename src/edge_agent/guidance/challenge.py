@@ -7,7 +7,7 @@ from ..events import Change
 from ..finding.mentions import written_paths
 from ..finding.words import is_english, words_in
 from ..protocols.base import ToolCall
-from ..protocols.tagged import OPEN, TaggedProtocol
+from ..protocols.tagged import OPEN
 from ..protocols.text import FINAL
 from .check_changes import is_change_missing
 from .findings import FEW_PASSAGES
@@ -47,7 +47,7 @@ class Challenge(Hook):
         """An answer that will become a search, or that invents a tool's result, need not be written to its end."""
         run = self.run
         if run.brain.local and not run.answer_type and any(map(run.is_own_success, run.acts)):
-            is_prose = text.startswith(FINAL) or (isinstance(run.protocol, TaggedProtocol) and OPEN not in text)
+            is_prose = text.startswith(FINAL) or (run.protocol.is_taught_by_template and OPEN not in text)
             return is_prose and len(unseen_values(text, run.evidence)) > _MOST_INVENTED
         return text.startswith(FINAL) and self._may_search(replies=0) and self._is_loose(text.removeprefix(FINAL))
 

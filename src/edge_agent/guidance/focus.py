@@ -8,7 +8,6 @@ from ..common.schemas import Schema
 from ..events import Look
 from ..finding.mentions import words_for_paths
 from ..finding.syntax import is_code
-from ..protocols.tagged import TaggedProtocol
 from ..tools.tables.answers import NO_ROW
 from .asked import lacking_files, lacking_values
 from .check_changes import what_is_left
@@ -52,7 +51,7 @@ class Focus(Hook):
             _keep(menu, {_SEARCH})
             menu.answer_start = GIVING_UP
         elif is_for_own_tools(run):
-            if is_first and fitting_tools(run) and not isinstance(run.protocol, TaggedProtocol):
+            if is_first and fitting_tools(run) and not run.protocol.is_taught_by_template:
                 menu.answer_start = GIVING_UP  # or it makes up what the tool would have told it
         elif guess.is_sure and is_first and (not guess.wants_change or run.findings.withheld):
             self._for_a_question(menu)

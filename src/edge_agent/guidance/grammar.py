@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from ..common.messages import Request
 from ..common.schemas import Schema
-from ..protocols.tagged import TaggedProtocol
 from ..protocols.text import FINAL, TextProtocol
 from .envelopes import MOST_CALLS, envelopes
 from .gbnf import Expression, Grammar, Sequence, either, split_forced_start
@@ -30,7 +29,7 @@ def constrain(request: Request, menu: Menu, run: RunState) -> Request:
     calls: dict[str, Sequence] = {}
     for name, schema in menu.calls.items():
         before, after = run.protocol.around_arguments(name)
-        schema = _with_nulls(schema) if isinstance(run.protocol, TaggedProtocol) else schema
+        schema = _with_nulls(schema) if run.protocol.is_taught_by_template else schema
         calls[name] = [before, *grammar.value(schema, schema), after]
     if several := [name for name in calls if name in menu.several]:
         further = Expression(f'("\\n" {grammar.rule(either(calls[name] for name in several))}){{0,{MOST_CALLS - 1}}}')

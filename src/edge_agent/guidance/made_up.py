@@ -41,7 +41,8 @@ class MadeUp(Hook):
             return None
         given = {(c.name, name) for c in calls for name in c.args if self._is_given(specs[c.name], name, c.args[name])}
         made_up = {(call.name, name) for call in calls for name in call.args} - given
-        needed = {tool for tool, name in made_up if name in _required(specs[tool])}
+        implied = {(call.name, name) for call in calls for name in _implied_numbers(specs[call.name], call, given)}
+        needed = {tool for tool, name in made_up - implied if name in _required(specs[tool])}
         tools = list(dict.fromkeys(call.name for call in calls))
         fits = encoder.likeness(run.task, [purpose_of(specs[tool]) for tool in tools])
         # A general tool, such as a shell, is described in other words than its tasks. Its arguments show that it fits.
@@ -104,6 +105,12 @@ class MadeUp(Hook):
         plain = list({word for word in NAME.findall(self._given.lower()) if not word.isdigit()})
         likeness = self.run.encoder.likeness(as_prose(str(value)), plain) if self.run.encoder and not is_there else []
         return is_there or max(likeness, default=0) >= _SAME_MEANING
+
+
+def _implied_numbers(spec: ToolSpec, call: ToolCall, given: Set[tuple[str, str]]) -> list[str]:
+    """Beside a required number that the task gives, another may go without saying, as the 52 cards of a deck do."""
+    numbers = [name for name in _required(spec) if type(call.args.get(name)) in (int, float)]
+    return numbers if any((call.name, name) in given for name in numbers) else []
 
 
 def _is_a_free_choice(value: Any, options: list[Any], words: set[str]) -> bool:

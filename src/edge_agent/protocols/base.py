@@ -32,6 +32,7 @@ class ToolCall:
 
 class Protocol(ABC):
     how_to_reply: str  # for a model whose reply held no step
+    is_taught_by_template = False  # the chat template lists the tools and shows how to call them
 
     @abstractmethod
     def system_prompt(self, tools: Sequence[Tool]) -> str: ...

@@ -15,6 +15,7 @@ OPEN, CLOSE = "<tool_call>", "</tool_call>"
 class TaggedProtocol(TextProtocol):
     how_to_reply = "Call a tool, or reply with your answer."
     labels_answers = False
+    is_taught_by_template = True
 
     def system_prompt(self, tools: Sequence[Tool]) -> str:
         return ""
