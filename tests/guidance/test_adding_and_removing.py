@@ -48,7 +48,7 @@ def test_json_keeps_its_commas_right(tmp_path, task, reply, result):
 def test_a_line_to_remove_that_stands_twice_is_asked_about(tmp_path):
     files = {"a.ini": "[gas]\nvent = yes\n[wood]\nvent = yes\n"}
     replies = block(REMOVE, "a.ini", "vent = yes"), block(REMOVE, "a.ini", "[wood]\nvent = yes"), FINISHED
-    _, requests = play(tmp_path, files, "Remove the vent setting for wood in a.ini", *replies)
+    _, requests = play(tmp_path, files, "Remove the vent setting for timber in a.ini", *replies)
     assert "2 places" in requests[1].messages[-1]["content"]
     assert (tmp_path / "a.ini").read_text() == "[gas]\nvent = yes\n[wood]\n"
 

@@ -104,3 +104,10 @@ def test_a_declined_repair_is_the_last(play):
 def test_there_is_none_when_off_without_prefill_or_steps_or_a_bug_to_fix(play, options):
     play([RIGHT], **options)
     assert not play.brain.asides
+
+
+def test_the_likeliest_lines_of_a_long_function_are_read(play):
+    padding = "".join(f"    items = list(items)  # pass {n}\n" for n in range(40))
+    program = PROGRAM.replace("    return", f"{padding}    return")
+    events = play([RIGHT, "    items = list(items)"], program)
+    assert events[-1].done and play.program() == program.replace(" + 1", "")

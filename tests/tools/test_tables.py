@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import os
 
 import duckdb
 import pytest
@@ -353,3 +354,18 @@ def test_a_part_of_a_value_gets_the_mended_query(root, ask):
 def test_a_logs_durations_are_a_column_if_all_are_in_milliseconds(root, ask, last, has_column):
     put(root, {"app.log": f"INFO GET /a 10ms\nINFO GET /b (20ms)\nINFO GET /c took {last}\n"})
     assert (ask("SELECT SUM(duration_ms) FROM data", "app.log") == "sum(duration_ms)\n60") == has_column
+
+
+def test_a_system_logs_time_lies_in_the_year_before_it_was_written(root, ask):
+    put(root, {"a.log": "Dec 30 23:59:01 pi cron[7]: started\nJan  2 00:01:00 pi cron[7]: ended\n"})
+    os.utime(root / "a.log", (1_736_000_000, 1_736_000_000))  # in January 2025
+    assert value(ask("select min(time), max(time) from data", "a.log")) == "2024-12-30 23:59:01 | 2025-01-02 00:01:00"
+
+
+@pytest.mark.parametrize("start", ["2025-03-01 10:00:00 WARN ", "Mar  1 10:00:00 pi gate[7]: ", "[01.03.2025 10:00] "])
+def test_a_logs_kinds_of_line_and_its_measures_are_columns(root, ask, start):
+    lines = ["door=yard DENIED fob=31", "post C7: charge ended, used 2.5 kWh", "charge ended, used 4 kWh"] * 3
+    put(root, {"a.log": "".join(f"{start}{line}\n" for line in lines)})
+    assert value(ask("select count(*) from data where event = 'DENIED'", "a.log")) == "3"
+    assert value(ask("select sum(kwh) from data where event = 'charge ended'", "a.log")) == "19.5"
+    assert value(ask("select sum(kwh) from data where post = 'C7'", "a.log")) == "7.5"

@@ -24,6 +24,7 @@ _MOST_CONSTANTS, _MOST_CALLED = 3, 2
 _SEARCHED_FOR_NUMBERS, _SEARCHED_FOR_TITLES = 8, 20  # passages
 _MOST_FILES_TO_CHANGE = 3  # shown more, a small model edits any of them
 LITERAL = re.compile(r"""[=:] *(?:-?\d|["']|[Tt]rue|[Ff]alse)""")
+_REFERENCE = re.compile(r"\$\{\{? *(?:[\w-]+\.)*([\w-]+)")  # as in ${HOST} and ${{ matrix.os }}
 _SHORT_COMMENT = 2  # lines
 
 
@@ -159,6 +160,12 @@ class _Page:
                     found.setdefault(name, (passage.text, index))
         for text, index in list(found.values())[:_MOST_CONSTANTS]:
             self.add(text, [index])
+        for excerpt in [e for e in self.excerpts.values() if role_of(e.path) == "settings"]:
+            text, wanted = excerpt.text, set(_REFERENCE.findall(excerpt.content))
+            keys = (key for passage in passages if wanted and passage.text is text for key in passage.keys.items())
+            values = [index for name, index in keys if name in wanted and not _REFERENCE.search(text.lines[index])]
+            for index in values[:_MOST_CONSTANTS]:
+                self.add(text, [*text.headings(index), index])
 
     def add_what_is_spelled_out(self, passages: Sequence[Passage]) -> None:
         """What ranks low for being short: a section that the request names, and lines that may hold its old number."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
 
+from .roles import role_of
 from .syntax import Definition, Outline, is_code, outline
 from .words import words_in
 
@@ -14,8 +15,10 @@ _LONGEST_FUNCTION = 45  # lines of code; a longer one is cut like any other text
 _PARAGRAPH_CHARS, _LONGEST_PARAGRAPH_CHARS = 160, 600
 _LARGE_CHARS = 300_000
 _HITS_A_WORD = 100
-_TABLES, _LOGS, _PROSE = (".csv", ".tsv"), (".log", ".jsonl", ".ndjson"), (".md", ".rst", ".txt", ".docx", ".pdf")
+_TABLES, _RECORDS, _PROSE = (".csv", ".tsv"), (".jsonl", ".ndjson"), (".md", ".rst", ".txt", ".docx", ".pdf")
+_STAMP = re.compile(r"\[?(?:\d{4}[-/]\d\d[-/]\d\d[T ]|[A-Z][a-z]{2} +\d\d? )\d\d:\d\d")
 _PROSE_NAMES = ("readme", "changelog", "changes", "history", "news")
+VERSION = re.compile(r"\d+(?:\.\d+)+")
 KEY = re.compile(
     r"""\s*(?:(?:export|const|let|var|static|pub|final|#define) +|(?:self|this)\.)*["']?([\w$.-]+)["']? *[:=]"""
 )
@@ -47,13 +50,20 @@ class Text:
             openers += [index] * (not is_fenced and self.opens_section(index))
         return openers
 
+    @cached_property
+    def is_log(self) -> bool:
+        """Under any name but a table's, if most of its first lines start with a time."""
+        stamped = 0 if self.path.lower().endswith(_TABLES) else sum(bool(_STAMP.match(x)) for x in self.lines[:30])
+        return self.path.lower().endswith(".log") or stamped >= 20
+
     @property
     def is_rows(self) -> bool:
-        return self.path.lower().endswith(_TABLES + _LOGS)
+        return self.is_log or self.path.lower().endswith(_TABLES + _RECORDS)
 
     @property
     def is_prose(self) -> bool:
-        return self.path.lower().endswith(_PROSE) or self.path.rpartition("/")[2].lower() in _PROSE_NAMES
+        is_named_so = self.path.lower().endswith(_PROSE) or self.path.rpartition("/")[2].lower() in _PROSE_NAMES
+        return is_named_so and not self.is_log
 
     def function_at(self, index: int) -> Definition | None:
         return next((d for d in reversed(self.outline.definitions) if d.is_function and index in d.lines), None)
@@ -151,6 +161,15 @@ class Passage:
     @cached_property
     def headings(self) -> list[int]:
         return self.text.headings(self.lines.start)
+
+    @cached_property
+    def role(self) -> str:
+        """That of its file, unless it lies in the changelog that a readme ends with."""
+        role = "data" if self.text.is_log else role_of(self.text.path)
+        if role != "docs":
+            return role
+        title = self.text.lines[[*self.headings, self.lines.start][0]][:100].strip("#: ").replace(" ", "-")
+        return "history" if role_of(title) == "history" and VERSION.search(self.content) else role
 
     @cached_property
     def content(self) -> str:

@@ -143,7 +143,7 @@ def signs_of(query: Query, passages: Sequence[Passage], encoder: Encoder | None)
     def signs(passage: Passage) -> dict[str, float]:
         path, defined = passage.text.path, passage.definition
         owner = defined or passage.text.function_at(passage.lines[-1])
-        role, stem = role_of(path), os.path.splitext(os.path.basename(path))[0]
+        role, stem = passage.role, os.path.splitext(os.path.basename(path))[0]
         frame = next((i for i, (at, line) in enumerate(query.frames) if at == path and line in passage.lines), None)
         traced = passage.lines if query.suspects else ()
         return {

@@ -15,11 +15,13 @@ from .check_changes import what_is_left
 from .findings import FEW_PASSAGES, removed_and_added
 from .guess import Guess, guess
 from .hook import Ending, Hook, Opening
+from .left_behind import numbers_replaced_by
 from .parts import Part, clauses_of, parts_of
 from .state import Act, RunState
 
 PART = "part"  # the action of the look that tells of the next one
 _CLEAR_KIND = 0.6
+_WORDS_FOR_A_PLACE = 3
 _CAPITAL = re.compile(r"\w,? [A-Z][a-z]")
 
 
@@ -112,8 +114,11 @@ class Agenda(Hook):
         self._at, self._is_over = next(at for at in range(first, len(self._parts)) if at not in self._made), False
         run, part, before = self.run, self._parts[self._at], self._parts[self._at - 1].aim if self._at else ""
         guessed, changed, named = self._guess_of(part), run.changed, [*run.named_before, *run.findings.named]
-        lacks_a_verb = before and not guessed.may_be(guessed.kind, share=_CLEAR_KIND)
-        guessed = self._guess_of(Part(part.text, f"{before} {part.aim}")) if lacks_a_verb else guessed
+        if is_the_same := before and self._leads_to_an_old_value(part):
+            before = next(earlier.aim for earlier in reversed(self._parts[: self._at]) if values_in(earlier.aim))
+        lacks_a_verb = is_the_same or (before and not guessed.may_be(guessed.kind, share=_CLEAR_KIND))
+        if lacks_a_verb:
+            guessed = self._guess_of(Part(part.text, before if is_the_same else f"{before} {part.aim}"))
         run.take_up(part.text, guessed, part.aim)
         run.named_before = named
         # A part that names nothing may mean the same thing. One that changed nothing may be the reason for the next.
@@ -131,6 +136,18 @@ class Agenda(Hook):
         query = self.run.finder.query(self.run.aim, wants_change=True)
         ranked = [] if query.named else self.run.finder.search(query)
         return len(ranked) > FEW_PASSAGES and not is_flat(ranked, query)
+
+    def _leads_to_an_old_value(self, part: Part) -> bool:
+        """Whether it names only a place, which holds a number that an earlier part has replaced."""
+        run = self.run
+        if values_in(part.aim) or not any(values_in(earlier.aim) for earlier in self._parts[: self._at]):
+            return False
+        changes = [change for act in (*(run.set_aside or ()), *run.acts) for change in act.result.changes]
+        old = {number for number in numbers_replaced_by(changes)[0] if number[1:]}
+        ranked = run.finder.search(run.finder.query(part.aim, wants_change=True)) if old else []
+        texts = (p.text for _, p in ranked[:1] if all(p.text.path != change.path for change in changes))
+        is_short = len(telling_words(part.aim)) <= _WORDS_FOR_A_PLACE
+        return is_short and any(old.intersection(values_in("\n".join(text.lines[:100]))) for text in texts)
 
     def _is_held_by(self, at: int, act: Act) -> bool:
         """Whether a change for another part has this one's values, and a word that only this one says."""

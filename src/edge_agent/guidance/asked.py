@@ -86,6 +86,12 @@ def lacking_files(run: RunState) -> list[str]:
     return [path for path in fitting if not run.files.exists(path) and path.lower() not in _made(run)]
 
 
+def names_a_new_file(run: RunState) -> bool:
+    """Where a file is likely to be made, and the task names none that exists."""
+    written = (path for path, _ in written_paths(run.aim[:_TASK_CHARS]) if re.search(r"\.[A-Za-z]\w+$", path))
+    return run.guess.kind == "create" and not run.findings.named and any(written)
+
+
 def lacking_file_name(run: RunState) -> list[str]:
     """Where a file is to be made or moved: the new file name that the task gives, if no change has any such."""
     written = [posixpath.basename(path) for path, _ in written_paths(run.aim[:_TASK_CHARS])]

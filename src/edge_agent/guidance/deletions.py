@@ -1,5 +1,7 @@
 """A request to delete something may mean a file, or a thing inside one. Asked, a small model deletes the file."""
 
+import posixpath
+
 from ..finding.blocks import is_meant_whole, words_naming
 from ..finding.mentions import words_for_paths
 from ..finding.passages import Text
@@ -28,7 +30,10 @@ def files_to_offer(run: RunState) -> list[str]:
     """Where the task reads more like a removal of lines, only files that it speaks of as a whole."""
     if run.guess.kind == "delete":
         return run.findings.paths
-    said = filter(words_for_paths(run.aim), run.findings.paths[:_MOST_PATHS])
+    held_by = words_for_paths(run.aim)
+    held = {path: frozenset(held_by(path)) for path in run.findings.paths[:_MOST_PATHS]}
+    kinds = set(held.values())
+    said = [path for path, words in held.items() if words and not any(words < other for other in kinds)]
     return [path for path in said if not ((shown := run.findings.of(path)) and _speaks_of_lines(run.aim, shown.text))]
 
 
@@ -38,6 +43,10 @@ def is_not_spoken_of(run: RunState, path: str) -> bool:
         return False
     held_by, text = words_for_paths(run.aim), run.files.text(path)
     means_lines = bool(text and _speaks_of_lines(run.aim, text))
+    folder = posixpath.dirname(path)
+    siblings = (other for other in run.findings.paths[:_MOST_PATHS] if posixpath.dirname(other) == folder)
+    if path not in run.findings.named and not run.changes and any(held_by(path) < held_by(it) for it in siblings):
+        return True  # the task says more of that one, as of "notes - Copy.txt" beside "notes.txt"
     if path in run.findings.named or held_by(path):
         return means_lines and run.guess.is_to("remove")
     return means_lines or any(map(held_by, run.findings.paths[:_MOST_PATHS]))

@@ -9,6 +9,7 @@ from ..finding.syntax import is_code
 from ..protocols.base import ToolCall
 from .asked import lacking_files
 from .hook import Hook, Opening
+from .likely_tables import is_a_log
 from .own_tools import is_for_own_tools
 from .plain_sql import QUERY, takes_plain_sql
 from .redraft import function_starts, is_for_a_changelog, is_usable
@@ -47,7 +48,7 @@ class Example(Hook):
             examples = (QUESTIONS[0], *WORKED["table"])  # a passage may hold the answer too
         elif kind == "table" and not run.guess.is_sure:
             examples = (WORKED["set"][-1], *WORKED["table"])
-        if kind == "table" and next(iter(run.findings.tables), "").lower().endswith(".log"):
+        if kind == "table" and any(is_a_log(run, path) for path in list(run.findings.tables)[:1]):
             examples += WORKED["log"]
         if kind == "rename" and run.guess.is_sure and re.search(r"(?<![\w.])\d", run.aim):
             examples += WORKED["revalue"]

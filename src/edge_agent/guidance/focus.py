@@ -8,8 +8,9 @@ from ..common.schemas import Schema
 from ..events import Look
 from ..finding.mentions import words_for_paths
 from ..finding.syntax import is_code
+from ..finding.words import telling_words
 from ..tools.tables.answers import NO_ROW
-from .asked import lacking_files, lacking_values
+from .asked import lacking_files, lacking_values, names_a_new_file
 from .check_changes import what_is_left
 from .deletions import files_to_offer
 from .forms import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE
@@ -32,6 +33,7 @@ _FORMS = {
 }
 _EDITS = ("set", "add", "create", "rename")
 _MOST_PATHS = 200  # that a grammar lists
+_NAME_OR_QUOTATION = re.compile(r"\d+(?:\.\d+)+|\w+(?:-\w+)*|(?<=[\"'`])[^\"'`\n]{1,60}(?=[\"'`])")
 _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
 
 
@@ -113,7 +115,7 @@ class Focus(Hook):
             forms.add(INSERT)
         if run.guess.is_to("remove"):
             forms -= {ADD, INSERT}
-        if run.guess.kind == "add" and lacking_files(run):
+        if (run.guess.kind == "add" and lacking_files(run)) or names_a_new_file(run):
             forms = {CREATE}
         if not (tools <= self._writers and (tools or forms & menu.blocks.keys())):
             return
@@ -216,10 +218,14 @@ class Focus(Hook):
 
     def _with_the_tasks_names(self, schema: Schema) -> Schema:
         """Left free, a model renames the file that it was shown."""
-        names = dict.fromkeys(re.findall(r"\w+(?:-\w+)*|(?<=[\"'`])[^\"'`\n]{1,60}(?=[\"'`])", self.run.task[:1000]))
-        shown = "\n".join(excerpt.content for excerpt in self.run.findings.passages)
+        names = dict.fromkeys(_NAME_OR_QUOTATION.findall(self.run.task[:1000]))
+        passages = self.run.findings.passages
+        shown = "\n".join(excerpt.content for excerpt in passages)
         old = [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", shown)]
         old = [name for name in old if not (name.isalpha() and name.islower())] or old
+        if not any(name.lower() != name or "_" in name for name in old):  # the task may only describe it
+            defined = (d.name for e in passages for d in e.text.outline.definitions if d.signature in e.indexes)
+            old = list(dict.fromkeys([*filter(telling_words, old), *defined])) or old
         narrowed = {"old": {"enum": old}, "new": {"type": "string", "maxLength": 80}}
         narrowed |= {"path": {"enum": self.run.findings.named}} if len(self.run.findings.named) == 1 else {}
         return {**schema, "properties": narrowed} if old else schema

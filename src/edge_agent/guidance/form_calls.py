@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 from ..finding.blocks import nest_at
 from ..finding.excerpts import Excerpt
+from ..finding.words import telling_words, words_in
 from ..protocols.base import ToolCall
 from . import placing
 from .asked import new_method
 from .forms import ADD, CREATE, INSERT, REMOVE, REWRITE, Written
-from .line_edits import Edit, with_its_comma
+from .line_edits import Edit, with_its_comma, with_its_remark
 from .new_sections import in_a_changelog
 from .second_keys import over_namesakes
 from .state import RunState
@@ -38,6 +39,10 @@ def call_for(run: RunState, written: Written, asked: Rivals | None) -> tuple[Too
     args = {"path": path, "old": "\n".join(old), "new": "\n".join([*old, *new] if form == INSERT else new)}
     if not (excerpt and len(places := _told_apart(excerpt, old, by_what_follows=form == REMOVE)) > 1):
         return ToolCall("edit_file", args), None
+    if (meant := _the_one_spoken_of(places, run.aim)) and (
+        edit := _edit_for(run, written, Excerpt(excerpt.text, meant, []))
+    ):
+        return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)}), None
     doubt = f"that stands in {len(places)} places. Which one is meant?\n" + "\nor\n".join(places)
     return ToolCall("edit_file", args, fault=doubt), Rivals(written, places)
 
@@ -62,7 +67,19 @@ def _placed(run: RunState, written: Written, excerpt: Excerpt) -> Edit | None:
         return None if form == CREATE else placing.with_functions(excerpt, new)
     if form == REMOVE:
         return placing.removed(excerpt, old, run.aim)
+    if form != INSERT and excerpt.text.is_prose and not run.guess.is_to("remove"):
+        new = with_its_remark(old, new, run.aim)
     return placing.inserted(excerpt, old, new) if form == INSERT else placing.replaced(excerpt, old, new)
+
+
+def _the_one_spoken_of(places: dict[str, list[int]], aim: str) -> list[int] | None:
+    """Whose heading has a word of the task, where no other place has a word of its own in the task."""
+    asked = set(telling_words(aim))
+    said = {told: asked.intersection(words_in(told)) for told in places}
+    shared = set.intersection(*said.values())
+    meant = [told for told in places if said[told] - shared]
+    is_clear = len(meant) == 1 and not (said[meant[0]] - shared).isdisjoint(words_in(meant[0].partition("\n")[0]))
+    return places[meant[0]] if is_clear else None
 
 
 def _told_apart(excerpt: Excerpt, old: list[str], *, by_what_follows: bool) -> dict[str, list[int]]:

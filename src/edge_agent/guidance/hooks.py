@@ -36,12 +36,14 @@ from .repeats import Repeats
 from .several_calls import SeveralCalls
 from .state import Act, RunState
 from .unasked import Unasked
+from .units import Units
 from .whole_folders import WholeFolders
 
 # By switch, in the order in which they act. `prefill` and `context_budget` only shape the request itself.
 HOOKS: list[tuple[str, type[Hook]]] = [
     ("first_look", Shortlist),
     ("first_look", FirstLook),
+    ("first_look", Units),
     ("redraft", Redraft),
     ("example", Example),
     ("example", CallExample),

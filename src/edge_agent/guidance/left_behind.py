@@ -2,6 +2,7 @@
 
 import re
 
+from ..events import Change
 from ..finding.excerpts import Excerpt
 from ..finding.passages import KEY, Text
 from ..finding.roles import role_of
@@ -11,7 +12,7 @@ from ..tools.reading import decode
 from .findings import first_line_of, removed_and_added
 from .state import RunState
 
-_NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)*(?![\w]|\.\d)")
+_NUMBER = re.compile(r"(?<![\w.,])\d+,\d\d(?![\w,]|\.\d)|(?<![\w.])\d+(?:\.\d+)*(?![\w]|\.\d)")
 _LONG_NUMBER = re.compile(r"\d{2,}(?: \d{2,})+|\d{6,}")  # such as a telephone's
 _BARE_NAME = re.compile(r"(?<![\w.])\w+")
 _MOST_LINES, _MOST_PASSAGES = 4, 20
@@ -109,12 +110,18 @@ def _is_in_a_rival_section(run: RunState, text: Text, index: int) -> bool:
     return not text.is_prose and any(said_of(line) > said_of(index) for line in changed if line < len(text.lines))
 
 
-def _replaced_numbers(run: RunState) -> set[str]:
-    sides = [removed_and_added(change) for change in run.changes]
+def numbers_replaced_by(changes: list[Change]) -> tuple[set[str], set[str]]:
+    """The old ones and the new."""
+    sides = [removed_and_added(change) for change in changes]
     removed, added = ({n for lines in sides for x in lines[side] for n in _NUMBER.findall(x)} for side in (0, 1))
-    is_asked = not (added - removed).isdisjoint(_NUMBER.findall(run.task))
-    removed -= set(_NUMBER.findall(run.job.task.replace(run.task, "")))  # another part of the task sees to those
-    return removed - added if is_asked and run.guess.kind in ("set", "rename") and not run.was_declined else set()
+    return removed - added, added - removed
+
+
+def _replaced_numbers(run: RunState) -> set[str]:
+    said = set(_NUMBER.findall(run.task))
+    old = numbers_replaced_by([c for c in run.changes if said & numbers_replaced_by([c])[1]])[0]
+    old -= set(_NUMBER.findall(run.job.task.replace(run.task, "")))  # another part of the task sees to those
+    return old if run.guess.kind in ("set", "rename") and not run.was_declined else set()
 
 
 def _words_for_other_files(run: RunState) -> set[str]:

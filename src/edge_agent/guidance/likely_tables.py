@@ -1,6 +1,7 @@
 """The tables that a question is about. Their rows often share no word with it, so their columns count too."""
 
 import re
+from collections import Counter
 from collections.abc import Container
 from contextlib import suppress
 from itertools import islice
@@ -19,6 +20,7 @@ _SMALL_BYTES = 5_000_000  # a larger table is opened only if the question's word
 _RIVAL = 1.5  # how far another table's score may lie below the best
 _AS_ALIKE = 0.07  # likewise, the cosine between its columns and the question
 _MOST_SHOWN = 3
+_MANY_ROWS = 5
 
 
 def likely_tables(run: RunState, query: Query, ranked: Ranked) -> dict[str, str]:
@@ -30,7 +32,7 @@ def likely_tables(run: RunState, query: Query, ranked: Ranked) -> dict[str, str]
             told[path], row = tables.describe(run.workspace, path, query.text[:1000]), rows.get(path, "")
             headers.append(f"{path} {' '.join(tables.columns(run.workspace, path))}")
             gists.append(f"{headers[-1]} {row} {told[path]}")
-            if path.endswith(".log") and row not in told[path]:  # its first lines tell little
+            if is_a_log(run, path) and row not in told[path]:  # its first lines tell little
                 told[path] += f"\nOne of its lines: {row}"
     if not told:
         return {}
@@ -43,6 +45,10 @@ def likely_tables(run: RunState, query: Query, ranked: Ranked) -> dict[str, str]
     )
     shown = list(dict.fromkeys([best, *by_columns[-1:], *by_columns[-2:-1] * (not rivals), *rivals]))
     return {paths[at]: told[paths[at]] for at in shown[: _MOST_SHOWN if query.about_rows else 1]}
+
+
+def is_a_log(run: RunState, path: str) -> bool:
+    return path.lower().endswith(".log") or bool(not tables.is_table(path) and (t := run.files.text(path)) and t.is_log)
 
 
 def singles_out_rows(ranked: Ranked, paths: Container[str]) -> bool:
@@ -62,16 +68,19 @@ def without_near_codes(ranked: Ranked, task: str) -> Ranked:
 
 
 def _candidates(run: RunState, query: Query, ranked: Ranked) -> list[str]:
-    if query.about_rows and (named := list(filter(tables.is_table, query.named))):
+    if query.about_rows and (named := [path for path in query.named if tables.is_table(path) or is_a_log(run, path)]):
         return named
     words = set(telling_words(query.text))
     matched = list(dict.fromkeys([*query.named, *(p.text.path for _, p in ranked[:200] if _matches(query, p.words))]))
     data = [path for path in run.findings.paths if role_of(path) == "data" and tables.is_table(path)]
     lists = (path for path in run.findings.paths if path.endswith(".json") and role_of(path) == "settings")
     data += [path for path in islice(lists, _MOST_COMPARED) if _RECORDS.match(run.files.start(path))]
+    data += dict.fromkeys(p.text.path for _, p in ranked[:200] if p.text.is_log and not tables.is_table(p.text.path))
     by_name = [path for path in data[:1000] if words.intersection(words_in(path.rpartition("/")[2]))]
     if not query.about_rows:  # the wording asks for no sum, but many rows bear on it
-        leads = [*(path for path in matched[:1] if path in data), *by_name]
+        rows = Counter(p.text.path for _, p in ranked[: 2 * _MANY_ROWS] if _matches(query, p.words))
+        leads = [path for path in matched[:3] if path in data and (path == matched[0] or rows[path] > _MANY_ROWS)]
+        leads += by_name
         return [] if query.named else [path for path in dict.fromkeys(leads) if not singles_out_rows(ranked, [path])]
     leads = [path for path in matched[:6] if path in data or (path == matched[0] and tables.is_table(path))]
     if run.guess.kind != "table":

@@ -6,6 +6,7 @@ from itertools import count, takewhile
 
 from ..finding.passages import Text, margin_of
 from ..finding.syntax import error_count, is_code
+from ..finding.words import telling_words, words_in
 
 STEP = re.compile(r"( *)(\d{1,4})[.)] ")
 
@@ -51,6 +52,15 @@ def with_its_comma(text: Text, edit: Edit) -> Edit:
     is_between = above.endswith(",") and margin_of(above) == margin_of(entry) == margin_of(below) != ""
     lacks_one = is_between and entry.endswith(("'", '"')) and below.lstrip().startswith(("'", '"'))
     return Edit(edit.span, [*edit.lines[:-1], f"{entry},"]) if lacks_one else edit
+
+
+def with_its_remark(old: list[str], new: list[str], task: str) -> list[str]:
+    """A model stops writing once it has the new value, and drops the remark in brackets that follows it."""
+    remark = re.search(r" \([^()\d]+\)\.?$", old[0][:600]) if len(old) == len(new) == 1 else None
+    if not remark or "(" in new[0] or new[0].rstrip(". ") == old[0][: remark.start()]:
+        return new
+    is_spoken_of = not set(telling_words(task)).isdisjoint(words_in(remark[0]))
+    return new if is_spoken_of else [new[0].removesuffix(".") + remark[0]]
 
 
 def renumbered(text: Text, at: int, new: list[str], above: re.Match[str]) -> Edit:

@@ -12,9 +12,9 @@ from ..errors import ToolError
 from ..events import Event, Final, Look, Observation
 from ..finding import excerpts
 from ..finding.overview import overview, readme_of
-from ..finding.passages import Text
+from ..finding.passages import Passage, Text
 from ..finding.ranking import Query, Ranked, is_flat, lags_of, quotations_in
-from ..finding.roles import is_about_comments, role_of, roles_asked_for
+from ..finding.roles import is_about_comments, roles_asked_for
 from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
 from .deletions import means_a_block
@@ -120,9 +120,9 @@ class Looking:
                 self._show("query", f"{path}:\n{told}", path=path, sql="DESCRIBE data")
         if findings.tables and not singles_out_rows(ranked, findings.tables):  # shown some rows, a model counts those
             findings.tables_lead = run.guess.kind == "table"
-            if findings.tables_lead and all(tables.is_table(p.text.path) for _, p in ranked[:1]):
+            if findings.tables_lead and all(_is_of_a_table(p) for _, p in ranked[:1]):
                 return
-            ranked, budget = [pair for pair in ranked if not tables.is_table(pair[1].text.path)], budget // 2
+            ranked, budget = [pair for pair in ranked if not _is_of_a_table(pair[1])], budget // 2
             query.named = [path for path in query.named if path not in findings.tables]
         elif run.guess.is_sure and not (run.guess.wants_change or is_led) and is_flat(ranked, query):
             budget = _widened(budget, run.window)  # not for a change: shown more, a model edits the wrong place
@@ -144,7 +144,11 @@ class Looking:
         """Tests describe a bug best, and old releases speak of every setting. Shown them, a model edits them."""
         idle = _BYSTANDERS.get(self._run.guess.kind, set()) - roles_asked_for(query.text)
         pointed = {*query.named, *(path for path, _ in query.frames)}
-        return [pair for pair in ranked if role_of(path := pair[1].text.path) not in idle or path in pointed] or ranked
+
+        def is_idle(passage: Passage) -> bool:
+            return passage.role in idle or ("history" in idle and passage.text.is_log)
+
+        return [pair for pair in ranked if not is_idle(pair[1]) or pair[1].text.path in pointed] or ranked
 
     def _show_the_newest_release(self, changelog: excerpts.Excerpt) -> None:
         """Old releases share words with any request, but a change is nearly always for the top."""
@@ -189,6 +193,10 @@ class Looking:
 
     def _show(self, action: str, result: str, /, **arguments: Any) -> None:
         self._findings.surveys.append(Look(action=action, input=arguments, text=result))
+
+
+def _is_of_a_table(passage: Passage) -> bool:
+    return passage.text.is_log or tables.is_table(passage.text.path)
 
 
 def _put_the_newer_first(shown: list[excerpts.Excerpt], task: str) -> None:

@@ -1,14 +1,11 @@
 """Where new text goes in prose. A small model puts it after any line that it was shown."""
 
-import re
 from itertools import dropwhile
 
 from ..finding.blocks import block_at, without_blank_end
-from ..finding.passages import Text
+from ..finding.passages import VERSION, Text
 from ..finding.roles import role_of
 from .line_edits import Edit
-
-VERSION = re.compile(r"\d+(?:\.\d+)+")
 
 
 def in_a_changelog(text: Text, new: list[str]) -> Edit | None:

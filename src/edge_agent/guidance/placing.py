@@ -117,10 +117,13 @@ def merged(excerpt: Excerpt, new: list[str]) -> Edit | None:
     text = excerpt.text
     comments = {text.lines[index].strip() for index in text.comment_lines}
     new = list(dropwhile(lambda line: line.strip() in comments, new))
-    places = places_of(excerpt, new[:1]) if new[1:] and is_code(text.path) else []
-    if len(places) != 1 or text.function_at(first := places[0][0]) or len(block := block_at(text, first)) < 2:
+    shown = excerpt.indexes if new[1:] and is_code(text.path) else []
+    places = [index for index in shown if text.lines[index].replace(" ", "").strip() == new[0].replace(" ", "").strip()]
+    if len(places) != 1 or text.function_at(first := places[0]) or len(block := block_at(text, first)) < 2:
         return None
-    old, new = text.lines[first : block.stop], next(_indented(new, margin_of(text.lines[first])))
+    old = text.lines[first : block.stop]
+    new = [old[0], *next(_indented(new, margin_of(old[0])))[1:]]
+    new[-1] = old[-1] if new[-1].strip() == old[-1].strip().removesuffix(",") else new[-1]
     plain = ([line.strip().removesuffix(",") for line in lines] for lines in (old, new))
     lines = []
     for kind, start, stop, low, high in SequenceMatcher(None, next(plain), next(plain), autojunk=False).get_opcodes():

@@ -70,15 +70,19 @@ class Proofreading:
         query = run.finder.query(run.task, wants_change=True, files=run.named)
         query = run.failure.steer(query, run.finder) if run.failure else query
         scores: dict[tuple[Text, Definition], float] = {}
+        places: dict[tuple[Text, int], float] = {}  # the score of each line's passage
         for score, passage in run.finder.search(query):
             if role_of(passage.text.path) == "source" and (function := passage.text.function_at(passage.lines[-1])):
                 scores.setdefault((passage.text, function), score)
+                places |= {(passage.text, index): score for index in passage.lines}
         least = -math.inf if query.suspects else max(scores.values(), default=0) - _MOST_BEHIND
         left, traced = _MOST_FUNCTIONS, {splitext(path)[1] for path, _ in query.suspects}
         for text, function in (place for place in scores if scores[place] >= least):
             is_traced = splitext(text.path)[1] in traced  # a Python test of C code shows none of its lines
             lines = [i for i in code_lines(text, function) if not is_traced or (text.path, i) in query.suspects]
-            if 0 < len(lines) <= min(room, _MOST_LINES_A_FUNCTION):
+            likeliest = sorted(lines, key=lambda index: -places.get((text, index), -math.inf))
+            lines = sorted(likeliest[:_MOST_LINES_A_FUNCTION])
+            if 0 < len(lines) <= room:
                 room, left = room - len(lines), left - 1
                 yield text, function, lines
             if not (room and left):

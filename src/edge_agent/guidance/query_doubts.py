@@ -12,6 +12,7 @@ from ..tools.tables.numbers import readings
 from .focus import FOUND_NOTHING, GIVING_UP
 from .hook import Ending, Hook, Menu
 from .plain_sql import QUERY
+from .query_conditions import lacking_month, lacking_value, month_condition, without_stray_condition
 from .state import Act
 from .support import unseen_values
 
@@ -35,11 +36,17 @@ class QueryDoubts(Hook):
             menu.calls, menu.blocks, menu.answer_start = {QUERY: menu.calls[QUERY]}, {}, GIVING_UP
 
     def search_for(self, answer: str) -> list[ToolCall] | None:
-        """Of tables with the same columns, a model takes any, and stays with it when told that it has no such row."""
-        if len(self.run.acts) != 1 or not (self._queries and NO_ROW in self._queries[0].result.text):
+        """Told that its first query has a stray condition or the wrong table, a model stays with it."""
+        run = self.run
+        if not (self._queries and run.acts[run.findings.needs_search :] == self._queries[:1]):
             return None
-        other = self._table_with_its_values(call := self._queries[0].call)
-        return [ToolCall(QUERY, {**call.args, "path": other}, id=new_call_id())] if other else None
+        call, result = self._queries[0]
+        is_empty = NO_ROW in result.text
+        if is_empty and (other := self._table_with_its_values(call)):
+            return [ToolCall(QUERY, {**call.args, "path": other}, id=new_call_id())]
+        given = "\n".join([self._asked, run.job.material, *(excerpt.content for excerpt in run.findings.passages)])
+        mended = without_stray_condition(_sql_of(call), given, is_empty=is_empty) if run.findings.tables else None
+        return [ToolCall(QUERY, {**call.args, "sql": mended}, id=new_call_id())] if mended else None
 
     def object_to(self, answer: str) -> str | None:
         run = self.run
@@ -58,8 +65,16 @@ class QueryDoubts(Hook):
         if run.changes or run.guess.wants_change or run.answer_type or not (run.findings.tables and self._queries):
             return None
         call, result = self._queries[-1]
+        sql, path = _sql_of(call), str(call.args.get("path"))
+        columns = run.findings.tables.get(path, {})
         if NO_ROW in result.text and (value := self._made_up_value(call)):
-            return _Doubt(f"The query looked for {value}, which the task does not say.", "Write it again.")
+            month = month_condition(self._asked, columns)
+            advice = f"Write it again, with {month} for the month." if month else "Write it again."
+            return _Doubt(f"The query looked for {value}, which the task does not say.", advice)
+        if len(self._queries) == len(run.acts[run.findings.needs_search :]) and not run.job.history:
+            told = "" if self._queries[1:] else self._told.get(path, "")  # a later query may follow up a result
+            if lacking := lacking_month(sql, self._asked, path, columns) or lacking_value(sql, self._asked, path, told):
+                return _Doubt(f"The query lacks the condition {lacking}.", "Write it again with that.")
         if factor := self._made_up_factor(call):
             return _Doubt(f"The query uses {factor}, which is in nothing that was read.", "Use other columns.")
         if _is_one_of_several(answer, self._queries[-1]):
@@ -82,8 +97,8 @@ class QueryDoubts(Hook):
         return None
 
     def _table_with_its_values(self, call: ToolCall) -> str | None:
-        findings, path = self.run.findings, str(call.args.get("path"))
-        told = {str(look.input.get("path")): look.text for look in findings.surveys if look.action == QUERY}
+        """Of tables with the same columns, a model takes any."""
+        findings, path, told = self.run.findings, str(call.args.get("path")), self._told
         lacking = [value for value in _TEXT.findall(_sql_of(call)) if value not in told.get(path, value)]
         alike = (other for other, columns in findings.tables.items() if columns == findings.tables.get(path) != {})
         return next((other for other in alike if lacking and all(value in told[other] for value in lacking)), None)
@@ -119,8 +134,13 @@ class QueryDoubts(Hook):
         return "\n".join([run.task, *searches, *map("\n".join, run.job.history)])
 
     @property
+    def _told(self) -> dict[str, str]:
+        """Of each table, by its path."""
+        return {str(look.input.get("path")): look.text for look in self.run.findings.surveys if look.action == QUERY}
+
+    @property
     def _described(self) -> str:
-        return "\n".join(survey.text for survey in self.run.findings.surveys if survey.action == QUERY)
+        return "\n".join(self._told.values())
 
 
 def _is_one_of_several(answer: str, query: Act) -> bool:

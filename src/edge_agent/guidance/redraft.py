@@ -8,7 +8,7 @@ from ..common.messages import Reply
 from ..events import Look
 from ..finding.blocks import block_at, opens_a_collection
 from ..finding.excerpts import Excerpt
-from ..finding.passages import Text
+from ..finding.passages import VERSION, Text
 from ..finding.roles import is_about_comments
 from ..finding.syntax import is_code
 from ..finding.words import NAME
@@ -20,7 +20,7 @@ from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE,
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
 from .likely_lines import is_a_block_to_go, likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
-from .new_sections import VERSION, is_newest_first
+from .new_sections import is_newest_first
 from .state import RunState
 
 _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')

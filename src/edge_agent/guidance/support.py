@@ -11,7 +11,8 @@ from .state import RunState
 
 # Numbers, addresses, file names and identifiers: what a model makes up, and a reader cannot tell from the truth.
 _VALUE = re.compile(
-    r"[\w.+-]{1,64}@\w[\w.-]*\w|\b[\w/-]{2,200}\.[a-z]{2,5}\b(?!\()|(?<![\w.])\d+(?:[.:]\d+)*"
+    r"[\w.+-]{1,64}@(?!v?[\d.]+(?![\w.-]))\w[\w.-]*\w|\b[\w/-]{2,200}\.[a-z]{2,5}\b(?!\()"
+    r"|(?<![\w.])\d+(?:[.:]\d+)*(?:e-\d+)?"
     r"|\b[A-Za-z][A-Za-z0-9]*(?:_\w+|Error\b)|\b[a-z]{2,}[A-Z]\w+|\b[A-Z]{7,}\b|(?<![\w-])--[a-z][\w-]+",
     re.ASCII,
 )
@@ -36,10 +37,11 @@ def unseen_values(answer: str, evidence: str) -> list[str]:
         return "" if _is_among(number[0], shown) else number[0]
 
     claims = _THOUSANDS.sub("", _AMOUNT.sub(unless_shown, _NOT_A_CLAIM.sub("", answer[:_MAX_CHECKED_CHARS])))
-    evidence = evidence.lower()
+    spelled, evidence = evidence, evidence.lower()
     evidence += _THOUSANDS.sub("", evidence) + re.sub(r"(?<=\d)_(?=\d)", "", evidence)
     values = dict.fromkeys([*_VALUE.findall(claims), *_QUOTED.findall(claims)])
-    unseen = [value for value in values if not _holds(evidence, value.lower())]
+    constants = {name for name in _QUOTED.findall(claims) if name.isalpha() and name.isupper() and name[3:]}
+    unseen = [v for v in values if not (v in spelled if v in constants else _holds(evidence, v.lower()))]
     borne_out = _amounts_in(answer[:_MAX_CHECKED_CHARS]) & shown
     return [value for value in unseen if not _is_converted(value, borne_out)]
 

@@ -1,13 +1,19 @@
 """Writes that the task does not seem to ask for."""
 
+import re
+from collections import Counter
+
 from ..errors import ToolError
-from ..finding.roles import is_about_comments, roles_asked_for
+from ..events import Change
+from ..finding.ranking import quotations_in
+from ..finding.roles import is_about_comments, role_of, roles_asked_for
 from ..finding.syntax import without_comments
 from ..finding.words import is_english, telling_words, words_in
 from ..protocols.base import ToolCall
 from ..tools.reading import decode
 from ..tools.writing import Write
 from .deletions import is_not_spoken_of
+from .findings import removed_and_added
 from .guess import UNLIKELY
 from .hook import Ending, Hook
 from .new_numbers import made_up_number
@@ -29,6 +35,8 @@ class Unasked(Hook):
                 raise ToolError(f"the task does not speak of all of {write.path}, so it was kept.")
         elif call.name == "rename" and _garbles_a_number(str(call.args.get("old")), str(call.args.get("new"))):
             self._refuse_once("number", "that is a new value, not a new name. Change the line that has the old one.")
+        elif call.name == "rename" and re.fullmatch(r"\d\d?", str(call.args.get("old"))):
+            self._refuse_once("number", "so short a number stands for many things. Change only the lines that must.")
         elif "content" in call.args and guess.is_sure and guess.odds["create"] < UNLIKELY and _drops_most(write):
             self._refuse_once("overwrite", f"that would drop most of {write.path}. Change only the lines that must.")
         elif self._sets_a_value and not self.run.failure and (number := made_up_number(self.run.task, write)):
@@ -57,6 +65,9 @@ class Unasked(Hook):
             doubts += [
                 f"The change writes {number}, which does not seem to follow from the task." for number in numbers
             ]
+        if run.guess.kind in ("set", "add") and not (run.job.history or run.job.material or run.did_latest_change_mend):
+            strays = [change.path for change in run.changes if _has_nothing_of(run.job.task, change)]
+            doubts += [f"The change to {path} has nothing of what the task says." for path in strays[:1]]
         ending.unconfirmed |= bool(doubts) and not ending.change_missing
         ending.warnings += doubts
 
@@ -83,6 +94,17 @@ class Unasked(Hook):
 def _garbles_a_number(old: str, new: str) -> bool:
     """Told only a new number, a model takes a word beside it, or a part of it, for the old one."""
     return not any(map(str.isalpha, new)) and (any(map(str.isalpha, old)) or old in new.split())
+
+
+def _has_nothing_of(task: str, change: Change) -> bool:
+    """Lines that differ only in spaces and slashes, or prose with new words of which the task has none."""
+    old, new = map("\n".join, removed_and_added(change))
+    if not (old.strip() and new.strip() and is_english(task)) or quotations_in(task):
+        return False
+    removed, added = Counter(words_in(old)) - Counter(words_in(new)), Counter(words_in(new)) - Counter(words_in(old))
+    is_prose = role_of(change.path) == "docs" and not any(map(str.isdigit, added))
+    is_astray = bool(added) and is_prose and {*removed, *added}.isdisjoint(words_in(task))
+    return is_astray or re.sub(r"[\s/]", "", old) == re.sub(r"[\s/]", "", new)
 
 
 def _drops_most(write: Write) -> bool:

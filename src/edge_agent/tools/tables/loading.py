@@ -4,6 +4,7 @@ import csv
 import os
 import re
 from collections.abc import Iterable
+from datetime import datetime
 from itertools import islice
 
 from ...errors import ToolError
@@ -59,7 +60,8 @@ def load(source: Source) -> None:
             _type_json_strings(source)
     else:
         readable = _clean_log(source) if source.cheap else source.file
-        source.view("data", logs.select(readable, lines, text if source.small else ""))
+        written = datetime.fromtimestamp(os.path.getmtime(source.real))
+        source.view("data", logs.select(readable, lines, text if source.small else "", written))
 
 
 def _clean_log(source: Source) -> str:

@@ -1,0 +1,60 @@
+"""A query that adds a condition to its question, or leaves one out, does not stand."""
+
+import pytest
+from support.guided import play
+from support.scripted import final, of_type
+
+from edge_agent.guidance.plain_sql import sql_block
+
+TRIPS = "trip,day,driver,km,note\n" + "".join(
+    f"T{100 + n},2025-0{3 + n % 2}-{n + 1:02},{'Ann' if n % 3 else 'Bo'},{10 + n},{'late' * (n == 1)}\n"
+    for n in range(28)
+)
+TOTAL, IN_MARCH = "How many km did Bo drive in total?", "How many km did Bo drive in March in total?"
+SUM = "SELECT SUM(km) FROM trips WHERE driver = 'Bo'"
+
+
+@pytest.mark.parametrize(
+    ("task", "sql", "advice"),
+    [
+        (IN_MARCH, SUM, "lacks the condition month(day) = 3"),
+        (IN_MARCH, f"{SUM} AND dayname(day) = 'MAR'", "month(day) = 3"),
+        (TOTAL.replace("Bo", "Ann"), "SELECT SUM(km) FROM trips", "lacks the condition driver = 'Ann'"),
+        (TOTAL, SUM, None),
+        ("How many km did Bo drive on trip 103 in total?", f"{SUM} AND trip = 'T103'", None),
+        (TOTAL, f"{SUM} AND note IS NULL", None),
+        (IN_MARCH, f"{SUM} AND day < '2025-04-01'", None),
+        (TOTAL, "SELECT driver, SUM(km) FROM trips GROUP BY driver", None),
+    ],
+)
+def test_a_missing_condition_is_doubted(tmp_path, task, sql, advice):
+    events, _ = play(tmp_path, {"trips.csv": TRIPS}, task, sql_block(sql), final("That is the sum."))
+    nudges = [nudge.text for nudge in of_type(events, "nudge")]
+    assert (advice in nudges[0] and events[-1].unsupported) if advice else not nudges
+    assert advice or len(of_type(events, "observation")) == 1
+
+
+@pytest.mark.parametrize("stray", ["trip LIKE '%T103%'", "day IS NULL"])
+def test_a_query_runs_again_without_its_stray_condition(tmp_path, stray):
+    replies = sql_block(f"{SUM} AND {stray}"), final("13 km."), final("235 km.")
+    events, _ = play(tmp_path, {"trips.csv": TRIPS}, TOTAL, *replies)
+    assert of_type(events, "observation")[1].text == "sum(km)\n235" and events[-1].done
+
+
+def test_a_table_that_is_named_after_the_month_needs_no_condition(tmp_path):
+    events, _ = play(tmp_path, {"march/trips.csv": TRIPS}, IN_MARCH, sql_block(SUM), final("235 km."))
+    assert events[-1].done and not of_type(events, "nudge")
+
+
+def test_a_log_that_is_saved_as_text_is_offered_as_a_table(tmp_path):
+    log = "".join(f"[2025-07-{n + 1:02} 10:00:00] INFO pump {'started' if n % 4 else 'stalled'}\n" for n in range(28))
+    sql = sql_block("SELECT COUNT(*) FROM export WHERE event = 'pump stalled'")
+    events, _ = play(tmp_path, {"export.txt": log}, "how many times did the pump stall?", sql, final("7 times."))
+    assert of_type(events, "observation")[0].text == "count(*)\n7" and events[-1].done
+
+
+def test_a_query_amid_passages_starts_again_with_the_tables_alone(tmp_path):
+    files = {"trips.csv": TRIPS, "rules.md": "# Trips\n\nEach driver notes the km of a trip. Bo has the van.\n"}
+    events, requests = play(tmp_path, files, "what about the trips of Bo?", *[sql_block(SUM)] * 2, final("235 km."))
+    assert len(of_type(events, "nudge")) == len(of_type(events, "observation")) == 1
+    assert ["Action Input" in request.messages[0]["content"] for request in requests[:2]] == [True, False]
