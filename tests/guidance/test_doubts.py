@@ -76,3 +76,14 @@ def test_an_invented_answer_about_an_absent_thing_must_become_a_denial(tmp_path,
 def test_a_flag_that_nothing_holds_is_named(tmp_path):
     ending = play(tmp_path, PROJECT, QUESTION, final("Pass --peak-heat."))[0][-1]
     assert not ending.done and "--peak-heat" in ending.warnings[0]
+
+
+@pytest.mark.parametrize(("new", "is_done"), [("raise TypeError(cone)", True), ("cone = 0", False)])
+def test_an_extension_must_hold_the_error_that_the_task_names(tmp_path, new, is_done):
+    edit = action(
+        "edit_file", path="kiln/heat.py", old="    return", new=f"    if cone is None:\n        {new}\n    return"
+    )
+    assert (
+        play(tmp_path, PROJECT, "make peak_heat also raise a TypeError if cone is None", edit, FINISHED)[0][-1].done
+        == is_done
+    )

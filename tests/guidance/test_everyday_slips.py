@@ -6,7 +6,7 @@ from support.guided import play
 from support.scripted import action, final, of_type
 
 from edge_agent.finding.passages import Text
-from edge_agent.guidance.forms import ADD, CREATE, EDIT, block
+from edge_agent.guidance.forms import ADD, CREATE, EDIT, INSERT, block
 from edge_agent.guidance.support import unseen_values
 from edge_agent.guidance.units import conversions
 
@@ -131,3 +131,54 @@ def test_of_equal_lines_the_one_under_the_heading_that_the_task_names_is_changed
     reply = block(EDIT, "doors.yaml", "  alarm: 90", "  alarm: 300")
     play(tmp_path, {"doors.yaml": doors}, "set the yard alarm to 300", reply, FINISHED)
     assert (tmp_path / "doors.yaml").read_text() == doors.removesuffix("90\n") + "300\n"
+
+
+@pytest.mark.parametrize(
+    ("steps", "new", "result"),
+    [
+        (("- Sweep", "- Set the alarm", "- Lock"), "- Shut windows", "- Sweep|- Shut windows|- Set the alarm|- Lock"),
+        (("1. Sweep", "2. Set the alarm"), "3. Shut windows", "1. Sweep|2. Shut windows|3. Set the alarm"),
+    ],
+)
+def test_an_entry_goes_before_the_one_that_the_task_says(tmp_path, steps, new, result):
+    reply, task = block(INSERT, "a.md", steps[1], new), "add shutting the windows to the list, before the alarm"
+    _, requests = play(tmp_path, {"a.md": "\n".join(steps)}, task, reply, FINISHED)
+    assert allows(requests[0], reply) and (tmp_path / "a.md").read_text() == result.replace("|", "\n")
+
+
+@pytest.mark.parametrize(
+    ("task", "written", "path"),
+    [
+        ('make a file "spring order.txt" in notes: 50 frames', "notes/spring order.txt", "notes/spring order.txt"),
+        ("need a gitignore for build and dist", "a .gitignore", ".gitignore"),
+    ],
+)
+def test_a_new_files_name_can_be_written_as_it_is(tmp_path, task, written, path):
+    reply = block(CREATE, written, "50 frames")
+    events, requests = play(tmp_path, {"notes/a.txt": "frames\n"}, task, reply, FINISHED)
+    assert allows(requests[0], reply) and events[-1].changed == [path]
+
+
+def test_a_new_telephone_number_replaces_a_whole_one(tmp_path):
+    task = "my number for orders is now 089 555 0234, change it wherever it appears"
+    first = play(tmp_path, {"label.txt": "Orders: 087 555 0101\n"}, task, FINISHED)[1][0]
+    assert allows(first, action("rename", old="087 555 0101", new="089 555 0234"))
+    assert not allows(first, action("rename", old="555", new="234"))
+
+
+def test_an_opening_that_names_a_place_is_no_part_of_its_own(tmp_path):
+    task = "in the extracting steps, honey should settle 48 hours now"
+    events, _ = play(tmp_path, {"extracting.md": "Let it settle for 24 hours.\n"}, task, FINISHED)
+    assert "part" not in [look.action for look in of_type(events, "look")]
+
+
+def test_a_time_of_day_that_is_left_in_another_file_is_pointed_out(tmp_path):
+    files = {"poster.txt": "Curtain 7.30pm\n", "email.txt": "The play starts at 7.30pm.\n"}
+    reply = action("edit_file", path="poster.txt", old="7.30pm", new="7.45pm")
+    task = "we now start at 7.45pm, doors stay the same. fix the poster and the email"
+    assert "email.txt: The play" in play(tmp_path, files, task, reply, FINISHED)[1][1].messages[-1]["content"]
+
+
+def test_a_change_is_not_shown_a_log(tmp_path):
+    files = {"door.log": "alarm set\n", "list.md": "- Set the alarm\n"}
+    assert "door.log" not in shown_first(play(tmp_path, files, "add testing the alarm to the list", FINISHED)[1])

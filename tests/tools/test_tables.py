@@ -321,16 +321,21 @@ def test_a_column_with_gaps_is_pointed_out(root):
     assert "returned: NULL in some rows" in told and "book: NULL" not in told
 
 
-@pytest.mark.parametrize("stamp", ["2024-03-01 06:00", "2024-03-01", "[2024-03-01]"])
+@pytest.mark.parametrize(
+    "stamp", ["2024-03-01 06:00", "2024-03-01", "[2024-03-01]", "[01/Mar/2024 06:00:00]", "01.03.2024 06:00"]
+)
 def test_a_logs_time_needs_no_seconds_and_its_measures_are_numbers(root, ask, stamp):
     put(root, {"a.log": f"{stamp} heat=9.5C wait=2s\n{stamp} heat=11C wait=30ms\n"})
     assert value(ask("select max(heat), max(wait) from data where month(time) = 3", "a.log")) == "11 | 30ms"
 
 
-def test_a_column_of_measures_says_that_it_is_text(root, ask):
-    put(root, {"a.csv": "pot,weight\nvase,9 kg\nurn,12 kg\n"})
-    assert "number(weight) gives its numbers" in ask("select max(weight) from data", "a.csv")
-    assert value(ask("select max(number(weight)) from data", "a.csv")) == "12"
+@pytest.mark.parametrize("column", ["weight", "number(weight)"])
+def test_a_column_of_measures_in_one_unit_holds_numbers(root, ask, column):
+    put(root, {"a.csv": "pot;weight;shelf\nvase;9,5 kg;1B\nurn;12 kg;2B\njug;;2B\n"})
+    assert ask(f"select sum({column}), max(shelf) from data", "a.csv").split("\n")[1:3] == [
+        "21.5 | 2B",
+        "weight is in kg.",
+    ]
 
 
 def test_a_value_in_the_wrong_column_gets_the_query_that_finds_it(ask):

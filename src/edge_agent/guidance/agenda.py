@@ -21,7 +21,8 @@ from .state import Act, RunState
 
 PART = "part"  # the action of the look that tells of the next one
 _CLEAR_KIND = 0.6
-_WORDS_FOR_A_PLACE = 3
+_WORDS_FOR_A_PLACE, _PLACES_OF_A_VERSION = 3, 5
+_ONLY_A_PLACE = re.compile(r"(?:in|on|under|for)(?: [\w./'-]+){1,4},?", re.IGNORECASE)
 _CAPITAL = re.compile(r"\w,? [A-Z][a-z]")
 
 
@@ -99,12 +100,16 @@ class Agenda(Hook):
         return self._whole[1].with_kinds_of(guess(part.aim))
 
     def _with_details_joined(self, parts: list[Part]) -> list[Part]:
-        """A sentence that says what a new option does reads like a second extension, but names no place."""
+        """A sentence that says what a new option does reads like a second extension, but names no place.
+
+        An opening that names only a place belongs to what follows it.
+        """
         joined = parts[:1]
         for part in parts[1:]:
             last = joined[-1]
             is_a_detail = last.text.endswith(".") and not names_in(part.aim)
-            if is_a_detail and all(self._guess_of(each).is_to("extend") for each in (last, part)):
+            is_after_its_place = last is parts[0] and _ONLY_A_PLACE.fullmatch(last.text)
+            if is_after_its_place or (is_a_detail and all(self._guess_of(it).is_to("extend") for it in (last, part))):
                 joined[-1] = Part(f"{last.text} {part.text}", f"{last.aim} {part.aim}")
             else:
                 joined.append(part)
@@ -114,18 +119,18 @@ class Agenda(Hook):
         self._at, self._is_over = next(at for at in range(first, len(self._parts)) if at not in self._made), False
         run, part, before = self.run, self._parts[self._at], self._parts[self._at - 1].aim if self._at else ""
         guessed, changed, named = self._guess_of(part), run.changed, [*run.named_before, *run.findings.named]
-        if is_the_same := before and self._leads_to_an_old_value(part):
+        if old := self._old_value_at(part):
             before = next(earlier.aim for earlier in reversed(self._parts[: self._at]) if values_in(earlier.aim))
-        lacks_a_verb = is_the_same or (before and not guessed.may_be(guessed.kind, share=_CLEAR_KIND))
+        lacks_a_verb = old or (before and not guessed.may_be(guessed.kind, share=_CLEAR_KIND))
         if lacks_a_verb:
-            guessed = self._guess_of(Part(part.text, before if is_the_same else f"{before} {part.aim}"))
+            guessed = self._guess_of(Part(part.text, before if old else f"{before} {part.aim}"))
         run.take_up(part.text, guessed, part.aim)
         run.named_before = named
         # A part that names nothing may mean the same thing. One that changed nothing may be the reason for the next.
         names_something = values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)
         stands_alone = self._at - 1 in self._made and (names_something or (not lacks_a_verb and self._leads_somewhere))
         if not stands_alone:
-            run.background = before
+            run.background = f"{before} {old}".rstrip()
             run.done_with = changed if lacks_a_verb and values_in(before) else []
         if (topic := clauses_of(self._whole[0])[0]).rstrip().endswith(":"):  # it holds for all parts
             run.background = f"{topic}{run.background}"
@@ -137,17 +142,19 @@ class Agenda(Hook):
         ranked = [] if query.named else self.run.finder.search(query)
         return len(ranked) > FEW_PASSAGES and not is_flat(ranked, query)
 
-    def _leads_to_an_old_value(self, part: Part) -> bool:
-        """Whether it names only a place, which holds a number that an earlier part has replaced."""
-        run = self.run
-        if values_in(part.aim) or not any(values_in(earlier.aim) for earlier in self._parts[: self._at]):
-            return False
+    def _old_value_at(self, part: Part) -> str:
+        """Where it names only a place: a number there that an earlier part has replaced."""
+        run, has_a_value = self.run, any(values_in(earlier.aim) for earlier in self._parts[: self._at])
+        if not has_a_value or values_in(part.aim) or len(telling_words(part.aim)) > _WORDS_FOR_A_PLACE:
+            return ""
         changes = [change for act in (*(run.set_aside or ()), *run.acts) for change in act.result.changes]
-        old = {number for number in numbers_replaced_by(changes)[0] if number[1:]}
-        ranked = run.finder.search(run.finder.query(part.aim, wants_change=True)) if old else []
-        texts = (p.text for _, p in ranked[:1] if all(p.text.path != change.path for change in changes))
-        is_short = len(telling_words(part.aim)) <= _WORDS_FOR_A_PLACE
-        return is_short and any(old.intersection(values_in("\n".join(text.lines[:100]))) for text in texts)
+        for old in sorted(number for number in numbers_replaced_by(changes)[0] if number[1:]):
+            ranked = run.finder.search(run.finder.query(f"{part.aim} {old}", wants_change=True))
+            others = [p for _, p in ranked if p.role != "history" and all(p.text.path != c.path for c in changes)]
+            likely = others[: _PLACES_OF_A_VERSION if old.count(".") > 1 else 1]  # which is nowhere by chance
+            if any(old in values_in("\n".join(passage.text.lines[:100])) for passage in likely):
+                return old
+        return ""
 
     def _is_held_by(self, at: int, act: Act) -> bool:
         """Whether a change for another part has this one's values, and a word that only this one says."""

@@ -1,10 +1,11 @@
 """Was the wanted change made? Only the runtime's records can tell."""
 
+import re
 from contextlib import suppress
 
 from ..errors import ToolError
 from ..events import Change
-from ..finding.ranking import names_in
+from ..finding.ranking import names_in, spelled_out_in
 from ..finding.syntax import is_code, undefined_names
 from ..finding.words import NAME
 from ..tools.reading import decode
@@ -46,7 +47,7 @@ class CheckChanges(Hook):
         if not ending.change_missing and run.on.challenge and _is_a_guess(run, ending):
             ending.unconfirmed = True
             ending.warnings.append(
-                "This change is a guess: the task does not say where it belongs, and no test shows that it works. "
+                "This change is a guess: neither the task's words nor a test show that it is right. "
                 "Read the change, or give a failing test with --check."
             )
 
@@ -91,8 +92,15 @@ def _is_a_guess(run: RunState, ending: Ending) -> bool:
         is_prose = all((text := run.files.text(path)) and text.is_prose for path in run.changed)
         return bool(run.changed) and is_prose and run.guess.kind == "fix" and is_about_code(run)
     if any(_is_pointed_at(run, change) for change in code):
-        return False
+        return run.guess.is_to("extend") and _lacks_what_is_spelled_out(run, code)
     return run.guess.kind == "fix" or (run.guess.kind in ("set", "add") and all(_is_free(run, c) for c in code))
+
+
+def _lacks_what_is_spelled_out(run: RunState, code: list[Change]) -> bool:
+    """An option or an error that the task gives a function, and that no new line has."""
+    added = "\n".join(line for change in code for line in removed_and_added(change)[1])
+    wanted = [name.lstrip("-") for name in spelled_out_in(run.task)] + re.findall(r"\b[A-Z]\w*Error\b", run.task)[-1:]
+    return any(not re.search(rf"\b{re.escape(name)}\b", added) for name in wanted)
 
 
 def _is_free(run: RunState, change: Change) -> bool:

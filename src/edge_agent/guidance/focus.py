@@ -33,7 +33,7 @@ _FORMS = {
 }
 _EDITS = ("set", "add", "create", "rename")
 _MOST_PATHS = 200  # that a grammar lists
-_NAME_OR_QUOTATION = re.compile(r"\d+(?:\.\d+)+|\w+(?:-\w+)*|(?<=[\"'`])[^\"'`\n]{1,60}(?=[\"'`])")
+_NAME_OR_QUOTATION = re.compile(r"\d+(?:[. ]\d+)+|\w+(?:-\w+)*|(?<=[\"'`])[^\"'`\n]{1,60}(?=[\"'`])")
 _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
 
 
@@ -226,6 +226,9 @@ class Focus(Hook):
         if not any(name.lower() != name or "_" in name for name in old):  # the task may only describe it
             defined = (d.name for e in passages for d in e.text.outline.definitions if d.signature in e.indexes)
             old = list(dict.fromkeys([*filter(telling_words, old), *defined])) or old
+        for number in (name for name in names if re.fullmatch(r"\d[\d .-]{6,}", name) and name not in shown):
+            shape = re.sub(r"\d", r"\\d", re.escape(number))  # a new telephone number replaces one like it
+            old = list(dict.fromkeys(re.findall(rf"(?<![\d.]){shape}(?!\d)", shown))) or old
         narrowed = {"old": {"enum": old}, "new": {"type": "string", "maxLength": 80}}
         narrowed |= {"path": {"enum": self.run.findings.named}} if len(self.run.findings.named) == 1 else {}
         return {**schema, "properties": narrowed} if old else schema

@@ -4,12 +4,14 @@ from typing import NamedTuple
 
 from ..finding.blocks import nest_at
 from ..finding.excerpts import Excerpt
+from ..finding.passages import margin_of
 from ..finding.words import telling_words, words_in
 from ..protocols.base import ToolCall
 from . import placing
 from .asked import new_method
 from .forms import ADD, CREATE, INSERT, REMOVE, REWRITE, Written
-from .line_edits import Edit, with_its_comma, with_its_remark
+from .likely_lines import is_to_precede
+from .line_edits import STEP, Edit, renumbered, with_its_comma, with_its_remark
 from .new_sections import in_a_changelog
 from .second_keys import over_namesakes
 from .state import RunState
@@ -67,9 +69,22 @@ def _placed(run: RunState, written: Written, excerpt: Excerpt) -> Edit | None:
         return None if form == CREATE else placing.with_functions(excerpt, new)
     if form == REMOVE:
         return placing.removed(excerpt, old, run.aim)
+    if form == INSERT and (edit := _before_its_entry(excerpt, old, new, run.aim)):
+        return edit
     if form != INSERT and excerpt.text.is_prose and not run.guess.is_to("remove"):
         new = with_its_remark(old, new, run.aim)
     return placing.inserted(excerpt, old, new) if form == INSERT else placing.replaced(excerpt, old, new)
+
+
+def _before_its_entry(excerpt: Excerpt, old: list[str], new: list[str], aim: str) -> Edit | None:
+    """The form adds only after a line. Where the new entry says "before" itself, that is its wording."""
+    places = placing.places_of(excerpt, old)
+    if len(places) != 1 or not new or not is_to_precede(old[0], aim) or is_to_precede(old[0], " ".join(new)):
+        return None
+    text, at = excerpt.text, places[0][0]
+    lines = [margin_of(text.lines[at]) + line.strip() for line in new if line.strip() != old[0].strip()]
+    above = STEP.match(text.lines[at - 1]) if at else None
+    return renumbered(text, at, lines, above) if above and lines else Edit(range(at, at), lines)
 
 
 def _the_one_spoken_of(places: dict[str, list[int]], aim: str) -> list[int] | None:

@@ -39,6 +39,7 @@ def read_block(reply: str) -> Written | None:
     if not (found := _FORM.fullmatch(strip_reasoning(reply).strip())):
         return None
     form, path, body = found[1], found[2].strip("` "), found[3]
+    path = path.removeprefix("a ") if form == CREATE else path
     if form == REMOVE:
         return Written(form, path, _lines(body), [])
     if form not in BETWEEN:

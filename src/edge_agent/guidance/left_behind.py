@@ -12,7 +12,7 @@ from ..tools.reading import decode
 from .findings import first_line_of, removed_and_added
 from .state import RunState
 
-_NUMBER = re.compile(r"(?<![\w.,])\d+,\d\d(?![\w,]|\.\d)|(?<![\w.])\d+(?:\.\d+)*(?![\w]|\.\d)")
+_NUMBER = re.compile(r"(?<![\w.,])\d+,\d\d(?![\w,]|\.\d)|(?<![\w.])\d+(?:\.\d+)*(?=[a-z]{0,2}\b)(?!\.\d)")
 _LONG_NUMBER = re.compile(r"\d{2,}(?: \d{2,})+|\d{6,}")  # such as a telephone's
 _BARE_NAME = re.compile(r"(?<![\w.])\w+")
 _MOST_LINES, _MOST_PASSAGES = 4, 20

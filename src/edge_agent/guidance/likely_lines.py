@@ -21,6 +21,7 @@ from .state import RunState
 MOST_BEHIND, _MOST_BEHIND_IN_DOUBT = 1.5, 3
 _MOST_COMPARED = 200
 _LINES_AROUND = 2
+_BEFORE = re.compile(r"\b(?:before|above) ([^,.;:]{1,40})")
 _ENTRY = re.compile(r"\s*(?:[-*+] |\d+[.)] |\|)")
 
 
@@ -114,8 +115,16 @@ def _near_the_named_section(excerpt: Excerpt, aim: str) -> list[int]:
     return [index for index in excerpt.indexes if not named or index in named or index not in headings]
 
 
+def is_to_precede(line: str, aim: str) -> bool:
+    """Whether the task wants what it adds before this entry of a list."""
+    place = _BEFORE.search(aim[:1000]) if _ENTRY.match(line) else None
+    return bool(place and set(telling_words(place[1])).intersection(words_in(line)))
+
+
 def _is_a_named_step(line: str, aim: str) -> bool:
     """In a numbered list the order matters, so the task may say which step the new one follows."""
+    if is_to_precede(line, aim):
+        return True
     return line.lstrip()[:1].isdigit() and bool(_ENTRY.match(line) and set(telling_words(aim)) & set(words_in(line)))
 
 

@@ -20,7 +20,7 @@ _SMALL_BYTES = 5_000_000  # a larger table is opened only if the question's word
 _RIVAL = 1.5  # how far another table's score may lie below the best
 _AS_ALIKE = 0.07  # likewise, the cosine between its columns and the question
 _MOST_SHOWN = 3
-_MANY_ROWS = 5
+_MANY_ROWS, _TITLE_LINES = 5, 5
 
 
 def likely_tables(run: RunState, query: Query, ranked: Ranked) -> dict[str, str]:
@@ -56,6 +56,13 @@ def singles_out_rows(ranked: Ranked, paths: Container[str]) -> bool:
     rows = [(score, passage) for score, passage in ranked if passage.text.path in paths]
     if not rows or rows[0][1].lines.start == 0 or len(rows[0][1].lines) > 2:  # a passage of JSON holds many rows
         return False
+    text, at = rows[0][1].text, rows[0][1].lines.start
+    if (
+        at < _TITLE_LINES
+        and not re.search(r"\d", text.lines[at])
+        and re.search(r"\d", "".join(text.lines[at + 1 :][:1]))
+    ):
+        return False  # the header, below a title
     return all(score < rows[0][0] - 2 for score, _ in rows[2:3])
 
 
@@ -78,7 +85,7 @@ def _candidates(run: RunState, query: Query, ranked: Ranked) -> list[str]:
     data += dict.fromkeys(p.text.path for _, p in ranked[:200] if p.text.is_log and not tables.is_table(p.text.path))
     by_name = [path for path in data[:1000] if words.intersection(words_in(path.rpartition("/")[2]))]
     if not query.about_rows:  # the wording asks for no sum, but many rows bear on it
-        rows = Counter(p.text.path for _, p in ranked[: 2 * _MANY_ROWS] if _matches(query, p.words))
+        rows = Counter(p.text.path for s, p in ranked[:30] if s > ranked[0][0] - _RIVAL and _matches(query, p.words))
         leads = [path for path in matched[:3] if path in data and (path == matched[0] or rows[path] > _MANY_ROWS)]
         leads += by_name
         return [] if query.named else [path for path in dict.fromkeys(leads) if not singles_out_rows(ranked, [path])]

@@ -146,7 +146,7 @@ class Looking:
         pointed = {*query.named, *(path for path, _ in query.frames)}
 
         def is_idle(passage: Passage) -> bool:
-            return passage.role in idle or ("history" in idle and passage.text.is_log)
+            return passage.role in idle or passage.text.is_log
 
         return [pair for pair in ranked if not is_idle(pair[1]) or pair[1].text.path in pointed] or ranked
 

@@ -62,4 +62,5 @@ class PlainSql(Hook):
         if not (path := next((path for path, name in table_names(self.run).items() if name in used), None)):
             return None
         sql = _TEXT_OR_TABLE.sub(lambda match: "data" if match[1] else match[0], written[1])
+        sql = re.sub(r"LIKE '[^']*'", lambda like: like[0].replace(".*", "%"), sql)  # as in a regular expression
         return [ToolCall(QUERY, {"path": path, "sql": sql})]

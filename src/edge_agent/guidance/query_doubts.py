@@ -114,7 +114,8 @@ class QueryDoubts(Hook):
 
     def _is_beside_the_results(self, answer: str) -> bool:
         """It names a value that came with the columns, and nothing that a query gave."""
-        if answer.startswith((FOUND_NOTHING, GIVING_UP)) or re.search(r"\d", answer):
+        asks_for_a_name = re.match(r"(?i)who\b", self.run.task)
+        if answer.startswith((FOUND_NOTHING, GIVING_UP)) or (re.search(r"\d", answer) and not asks_for_a_name):
             return False
         said = set(telling_words(answer)).difference(words_in(self._asked))
         results = (act.result.text for act in self.run.acts if NO_ROW not in act.result.text)

@@ -8,13 +8,14 @@ from ..common.messages import Reply
 from ..events import Look
 from ..finding.blocks import block_at, opens_a_collection
 from ..finding.excerpts import Excerpt
+from ..finding.mentions import written_paths
 from ..finding.passages import VERSION, Text
 from ..finding.roles import is_about_comments
 from ..finding.syntax import is_code
 from ..finding.words import NAME
 from ..protocols.base import ToolCall
 from ..protocols.text import TextProtocol
-from .asked import is_about_code, new_method
+from .asked import is_about_code, is_for_a_program, new_method
 from .form_calls import Rivals, call_for
 from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE, REWRITE, read_block
 from .gbnf import Expression, Sequence, either, one_of_lines
@@ -27,6 +28,7 @@ _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
 _SOME_CODE, _ANY_CODE = Expression(f"{_CODE.source}+"), Expression(f"{_CODE.source}*")
 _AFTER = Expression(r'"\n"{0,2}')  # a fence's last token often holds these; without them the block cannot be closed
 _PATH = Expression(r"[^\x00-\x20:`]{1,120}")
+_FOLDER = Expression(f'({_PATH.source} "/")?')
 _WITH_A_DEFAULT = re.compile(r"\([^()]*[^=!<>]=[^=>]")
 _MOST_OLD_LINES = 3  # left free, a model copies a whole function to change one word
 _MOST_REWRITTEN_LINES = 22
@@ -93,8 +95,10 @@ class Redraft(Hook):
             REMOVE: _removals_of(lines_to_remove(shown, likely or settings, self.run.aim)),
             REWRITE: [[e.path, OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
             ADD: [[e.path, OPEN, _SOME_CODE] for e in shown if not (e.text.is_prose and is_for_code)],
-            CREATE: [[_PATH, OPEN, _SOME_CODE]],
+            CREATE: [[*path, OPEN, _SOME_CODE] for path in _new_paths(self.run)],
         }
+        if not self.run.replies and shown and shown[0].text.is_prose and not is_for_a_program(self.run):
+            forms[ADD] = [way for way in forms[ADD] if not is_code(str(way[0]))]
         if not self.run.replies and (methods := _new_methods(self.run.aim, shown)):
             forms[INSERT], forms[ADD] = [], methods
         if not self.run.replies and forms[REMOVE] and is_a_block_to_go(self.run, likely):
@@ -134,6 +138,13 @@ class Redraft(Hook):
             return None
         call, self._rivals = call_for(self.run, written, asked)
         return [call]
+
+
+def _new_paths(run: RunState) -> list[Sequence]:
+    """A model may start with "a". A name with spaces is offered only where the task quotes it, and then no other."""
+    spaced = [path for path, _ in written_paths(run.aim[:1000]) if " " in path and not run.files.exists(path)]
+    is_meant = run.guess.kind == "create" and not run.replies and len(spaced) == 1
+    return [[_FOLDER, spaced[0]]] if is_meant else [[Expression('"a "?'), _PATH]]
 
 
 def _offer_only(form: str, ways: list[Sequence], menu: Menu) -> None:

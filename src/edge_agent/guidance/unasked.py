@@ -5,6 +5,7 @@ from collections import Counter
 
 from ..errors import ToolError
 from ..events import Change
+from ..finding.excerpts import LITERAL
 from ..finding.ranking import quotations_in
 from ..finding.roles import is_about_comments, role_of, roles_asked_for
 from ..finding.syntax import without_comments
@@ -97,13 +98,14 @@ def _garbles_a_number(old: str, new: str) -> bool:
 
 
 def _has_nothing_of(task: str, change: Change) -> bool:
-    """Lines that differ only in spaces and slashes, or prose with new words of which the task has none."""
+    """Lines that differ only in spaces and slashes, or with new words, not values, of which the task has none."""
     old, new = map("\n".join, removed_and_added(change))
     if not (old.strip() and new.strip() and is_english(task)) or quotations_in(task):
         return False
     removed, added = Counter(words_in(old)) - Counter(words_in(new)), Counter(words_in(new)) - Counter(words_in(old))
-    is_prose = role_of(change.path) == "docs" and not any(map(str.isdigit, added))
-    is_astray = bool(added) and is_prose and {*removed, *added}.isdisjoint(words_in(task))
+    is_a_value = any(map(str.isdigit, added)) or (role_of(change.path) != "docs" and LITERAL.search(new))
+    is_wording = role_of(change.path) in ("docs", "source") and not is_a_value
+    is_astray = bool(added) and is_wording and {*removed, *added}.isdisjoint(words_in(task))
     return is_astray or re.sub(r"[\s/]", "", old) == re.sub(r"[\s/]", "", new)
 
 

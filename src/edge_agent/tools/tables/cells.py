@@ -17,6 +17,7 @@ _ISO = r"\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]\d.*)?"
 _DATE = re.compile(_ISO + r"|(?:\d\d?[-/. ]\w+[-/. ]|[A-Za-z]+ \d\d?,? )(?:\d\d){1,2}(?: \d\d?:.*)?")
 _MISSING = "('n/a', 'na', 'null', 'none', 'nan', '-')"  # late in a large file; in a small one, any word is
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d[\d ]{8,}")  # a postcode, an account or a telephone loses digits as a number
+_UNIT = re.compile(r"(?<=\d)(?: (?:[^\W\d_]|[°/]){1,8}|(?:[^\W\d_]|[°/]){2,8})$")
 
 
 @dataclass
@@ -29,11 +30,14 @@ class Column:
 def typed_columns(database: Any, held: str, table: Table, delimiter: str, *, whole: bool) -> list[Column]:
     """`held` is the rows in the database. Unless they are `whole`, a later value of another type is an error."""
     distinct = [list(dict.fromkeys(row[n] for row in table.rows if row[n])) for n in range(len(table.names))]
+    units = [_unit_of(values) if whole else "" for values in distinct]
+    distinct = [[value.removesuffix(unit) for value in values] for values, unit in zip(distinct, units, strict=True)]
     numbers = [_numbers(values) for values in distinct]
     certain = {marks[0] for found in numbers if len(marks := _marks(found)) == 1}
     columns, originals = [], []
     for n, (name, values, found) in enumerate(zip(table.names, distinct, numbers, strict=True)):
         text = f"c{n}" if whole else f"nullif(trim(c{n}), '')"
+        text = f"left({text}, -{len(units[n])})" if units[n] else text
         words = [value for value in values if value not in found and not re.search(r"\d", value)]
         dates = [value for value in values if value not in found and _DATE.fullmatch(value)]
         filled = [row[n] for row in table.rows if row[n]]
@@ -51,7 +55,9 @@ def typed_columns(database: Any, held: str, table: Table, delimiter: str, *, who
             odd = next(value for value in values if value not in found)
             column.doubt = f"{quoted(name)} is text, since it holds {odd!r}. number({quoted(name)}) gives its numbers."
         if column.sql in (known, text):
-            column.sql = text
+            column.sql = f"c{n}" if whole else text
+        elif units[n]:
+            column.doubt = f"{quoted(name)} is in {units[n].strip()}. {column.doubt}".strip()
         elif words and UNCOMPUTED not in words:
             originals.append(Column(f"{name}_text", text))
             listed = ", ".join(map(repr, words[:3]))
@@ -59,6 +65,14 @@ def typed_columns(database: Any, held: str, table: Table, delimiter: str, *, who
             column.doubt = column.doubt.strip()
         columns.append(column)
     return columns + originals
+
+
+def _unit_of(values: list[str]) -> str:
+    """That follows every number of a column. One letter without a space is more often a code, as in 7B."""
+    unit = _UNIT.search(values[0][-20:]) if values else None
+    if not (unit and all(value.endswith(unit[0]) for value in values)):
+        return ""
+    return unit[0] if len(_numbers([value.removesuffix(unit[0]) for value in values])) == len(values) else ""
 
 
 def _numbers(values: list[str]) -> dict[str, dict[str, float]]:

@@ -13,7 +13,8 @@ _LEVEL = r"\b(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)\
 _SYSLOG_TIME = r"^([A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d) "
 _FIELDS = [
     ("time", r"(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(?::\d\d)?)", "TRY_CAST({} AS TIMESTAMP)"),
-    ("time", r"\[(\d\d/\w{3}/\d{4}:\d\d:\d\d:\d\d)", "try_strptime({}, '%d/%b/%Y:%H:%M:%S')"),
+    ("time", r"\[(\d\d/\w{3}/\d{4}[: ]\d\d:\d\d:\d\d)", "try_strptime(replace({}, ' ', ':'), '%d/%b/%Y:%H:%M:%S')"),
+    ("time", r"^\[?(\d\d\.\d\d\.\d{4} \d\d:\d\d)", "try_strptime({}, '%d.%m.%Y %H:%M')"),
     ("time", r"^\[?(\d{4}[-/]\d\d[-/]\d\d)\b", "TRY_CAST({} AS TIMESTAMP)"),
     ("level", _LEVEL, "{}"),
     ("level", r"(?i)[\[:](trace|debug|info|notice|warn|warning|error|crit|critical|fatal)\]", "{}"),
