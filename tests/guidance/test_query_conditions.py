@@ -53,8 +53,18 @@ def test_a_log_that_is_saved_as_text_is_offered_as_a_table(tmp_path):
     assert of_type(events, "observation")[0].text == "count(*)\n7" and events[-1].done
 
 
-def test_a_query_amid_passages_starts_again_with_the_tables_alone(tmp_path):
-    files = {"trips.csv": TRIPS, "rules.md": "# Trips\n\nEach driver notes the km of a trip. Bo has the van.\n"}
-    events, requests = play(tmp_path, files, "what about the trips of Bo?", *[sql_block(SUM)] * 2, final("235 km."))
-    assert len(of_type(events, "nudge")) == len(of_type(events, "observation")) == 1
-    assert ["Action Input" in request.messages[0]["content"] for request in requests[:2]] == [True, False]
+def test_a_name_that_no_result_holds_is_doubted(tmp_path):
+    events, _ = play(
+        tmp_path,
+        {"trips.csv": TRIPS},
+        "who drove the most km in total?",
+        sql_block("SELECT SUM(km) FROM trips"),
+        final("Ann, with 658 km."),
+    )
+    assert events[-1].unsupported
+
+
+def test_one_of_several_measures_is_doubted(tmp_path):
+    files = {"trips.csv": "driver,way\n" + "".join(f"Bo,{n} km\n" for n in range(11, 40))}
+    events, _ = play(tmp_path, files, TOTAL, sql_block("SELECT way FROM trips"), final("11 km."))
+    assert "only one of the rows" in of_type(events, "nudge")[0].text

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ..finding.mentions import written_paths
 from ..finding.passages import Text
-from ..finding.ranking import names_in, spelled_out_in
+from ..finding.ranking import spelled_out_in
 from ..finding.roles import roles_asked_for
 from ..finding.syntax import is_code
 from ..finding.words import NAME, words_in
@@ -18,7 +18,6 @@ _VALUE = re.compile(r"""(?<![\w.])(?<!line )\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)[
 _NEW_NAME = re.compile(r"`([A-Za-z_]\w+)`|\b([A-Za-z_]\w+)\((?!s\))")
 _BLANK = re.compile(r"<[^<>]*>|\{[^{}]*\}")  # in a quotation, for what a program fills in
 _TASK_CHARS = 2000
-_CLOSE_BEHIND = 2  # in the score of passages
 
 
 class NewMethod(NamedTuple):
@@ -47,12 +46,6 @@ def is_about_code(run: RunState) -> bool:
     passages, named = run.findings.passages, run.findings.named
     asks_for_prose = roles_asked_for(run.task) - {"tests"} or not all(map(is_code, named))
     return bool(passages) and is_code(passages[0].path) and run.findings.rivals > FEW_PASSAGES and not asks_for_prose
-
-
-def is_for_a_program(run: RunState) -> bool:
-    """Whether the task names code, or the search found a program nearly as likely as anything else."""
-    lags = (lag for (path, _), lag in run.findings.lags.items() if is_code(path))
-    return bool(names_in(run.aim)) or any(map(is_code, run.findings.named)) or min(lags, default=0) < _CLOSE_BEHIND
 
 
 def values_in(task: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from itertools import takewhile
 from typing import NamedTuple
 
 from ..common.messages import new_call_id
@@ -117,7 +118,7 @@ class QueryDoubts(Hook):
         asks_for_a_name = re.match(r"(?i)who\b", self.run.task)
         if answer.startswith((FOUND_NOTHING, GIVING_UP)) or (re.search(r"\d", answer) and not asks_for_a_name):
             return False
-        said = set(telling_words(answer)).difference(words_in(self._asked))
+        said = {word for word in telling_words(answer) if not word.isdigit()}.difference(words_in(self._asked))
         results = (act.result.text for act in self.run.acts if NO_ROW not in act.result.text)
         cells = "\n".join(text.partition("\n")[2] for text in results)
         values = (set(telling_words(value)) for value in _TEXT.findall(self._described) if value not in ("yes", "no"))
@@ -146,8 +147,8 @@ class QueryDoubts(Hook):
 
 def _is_one_of_several(answer: str, query: Act) -> bool:
     """Given bare numbers in no order, a model answers with the first."""
-    cells = set(query.result.text.split("\n")[1:])
-    if len(cells) < 2 or not all(map(readings, cells)) or re.search(r"(?i)\border by\b", _sql_of(query.call)):
+    cells = set(takewhile(readings, query.result.text.split("\n")[1:]))  # notes may follow
+    if len(cells) < 2 or re.search(r"(?i)\border by\b", _sql_of(query.call)):
         return False
     return sum(not unseen_values(cell, answer) for cell in cells) == 1
 

@@ -1,5 +1,6 @@
 """Offers the forms of `forms` for the lines that were shown, and reads the reply."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -15,7 +16,7 @@ from ..finding.syntax import is_code
 from ..finding.words import NAME
 from ..protocols.base import ToolCall
 from ..protocols.text import TextProtocol
-from .asked import is_about_code, is_for_a_program, new_method
+from .asked import is_about_code, new_method
 from .form_calls import Rivals, call_for
 from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE, REWRITE, read_block
 from .gbnf import Expression, Sequence, either, one_of_lines
@@ -28,7 +29,6 @@ _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
 _SOME_CODE, _ANY_CODE = Expression(f"{_CODE.source}+"), Expression(f"{_CODE.source}*")
 _AFTER = Expression(r'"\n"{0,2}')  # a fence's last token often holds these; without them the block cannot be closed
 _PATH = Expression(r"[^\x00-\x20:`]{1,120}")
-_FOLDER = Expression(f'({_PATH.source} "/")?')
 _WITH_A_DEFAULT = re.compile(r"\([^()]*[^=!<>]=[^=>]")
 _MOST_OLD_LINES = 3  # left free, a model copies a whole function to change one word
 _MOST_REWRITTEN_LINES = 22
@@ -97,8 +97,6 @@ class Redraft(Hook):
             ADD: [[e.path, OPEN, _SOME_CODE] for e in shown if not (e.text.is_prose and is_for_code)],
             CREATE: [[*path, OPEN, _SOME_CODE] for path in _new_paths(self.run)],
         }
-        if not self.run.replies and shown and shown[0].text.is_prose and not is_for_a_program(self.run):
-            forms[ADD] = [way for way in forms[ADD] if not is_code(str(way[0]))]
         if not self.run.replies and (methods := _new_methods(self.run.aim, shown)):
             forms[INSERT], forms[ADD] = [], methods
         if not self.run.replies and forms[REMOVE] and is_a_block_to_go(self.run, likely):
@@ -143,8 +141,10 @@ class Redraft(Hook):
 def _new_paths(run: RunState) -> list[Sequence]:
     """A model may start with "a". A name with spaces is offered only where the task quotes it, and then no other."""
     spaced = [path for path, _ in written_paths(run.aim[:1000]) if " " in path and not run.files.exists(path)]
-    is_meant = run.guess.kind == "create" and not run.replies and len(spaced) == 1
-    return [[_FOLDER, spaced[0]]] if is_meant else [[Expression('"a "?'), _PATH]]
+    if not (run.guess.kind == "create" and not run.replies and len(spaced) == 1):
+        return [[Expression('"a "?'), _PATH]]
+    known = (posixpath.dirname(path) for path in run.findings.paths[:_MOST_LINES])
+    return [[posixpath.join(name, spaced[0])] for name in dict.fromkeys(["", *known, *NAME.findall(run.aim[:300])])]
 
 
 def _offer_only(form: str, ways: list[Sequence], menu: Menu) -> None:

@@ -2,11 +2,9 @@
 
 from dataclasses import replace
 
-from ..protocols.base import ToolCall
 from ..protocols.text import FINAL
 from .check_changes import is_change_missing
 from .hook import Hook
-from .plain_sql import QUERY
 from .state import Act
 
 _FENCE = "```"
@@ -19,7 +17,6 @@ class SecondGuess(Hook):
     """
 
     _mode = ""  # that is due
-    _is_for_a_table = False
 
     def is_runaway(self, text: str) -> bool:
         return text.startswith(FINAL) and self._settles(text, replies=0)
@@ -28,24 +25,12 @@ class SecondGuess(Hook):
         self._mode = "change" * self._settles(answer, replies=1)
         return "Put that code in its file." if self._mode else None
 
-    def doubt(self, calls: list[ToolCall]) -> str | None:
-        """Beside passages, a model takes their numbers into its query."""
-        run, findings = self.run, self.run.findings
-        is_first = run.on.focus and run.constraint and run.replies == 1 and not run.acts and run.steps_left > 1
-        is_mixed = findings.tables and findings.passages and run.guess.kind == "ask" and run.guess.is_sure
-        self._is_for_a_table = bool(is_first and is_mixed and calls[0].name == QUERY and run.set_aside is None)
-        return "Look at the tables alone." if self._is_for_a_table else None
-
     def observe(self, act: Act) -> None:
         run = self.run
         if self._is_open and run.replies == len(run.acts) == 1 and act.is_a_copy and not run.guess.wants_change:
             self._mode = "ask"
 
     def turns(self) -> bool:
-        if self._is_for_a_table:
-            self._is_for_a_table = False
-            self.run.take_up(self.run.task, self.run.guess.as_kind("table"))
-            return True
         mode, self._mode = self._mode, ""
         if mode:
             self.run.take_up(self.run.task, replace(self.run.guess, mode=mode))
