@@ -364,7 +364,8 @@ def test_a_logs_durations_are_a_column_if_all_are_in_milliseconds(root, ask, las
 def test_a_system_logs_time_lies_in_the_year_before_it_was_written(root, ask):
     put(root, {"a.log": "Dec 30 23:59:01 pi cron[7]: started\nJan  2 00:01:00 pi cron[7]: ended\n"})
     os.utime(root / "a.log", (1_736_000_000, 1_736_000_000))  # in January 2025
-    assert value(ask("select min(time), max(time) from data", "a.log")) == "2024-12-30 23:59:01 | 2025-01-02 00:01:00"
+    _, times, note = ask("select min(time), max(time) from data", "a.log").split("\n")
+    assert times == "2024-12-30 23:59:01 | 2025-01-02 00:01:00" and "no years" in note
 
 
 @pytest.mark.parametrize("start", ["2025-03-01 10:00:00 WARN ", "Mar  1 10:00:00 pi gate[7]: ", "[01.03.2025 10:00] "])

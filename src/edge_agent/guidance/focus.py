@@ -8,7 +8,6 @@ from ..common.schemas import Schema
 from ..events import Look
 from ..finding.mentions import words_for_paths
 from ..finding.syntax import is_code
-from ..finding.words import telling_words
 from ..tools.tables.answers import NO_ROW
 from .asked import lacking_files, lacking_values, names_a_new_file
 from .check_changes import what_is_left
@@ -18,6 +17,7 @@ from .guess import UNLIKELY
 from .hook import Hook, Menu, Opening
 from .left_behind import is_a_twin_left, places_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
+from .renames import with_likely_names
 from .whole_folders import rest_of_the_type
 
 GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
@@ -33,7 +33,6 @@ _FORMS = {
 }
 _EDITS = ("set", "add", "create", "rename")
 _MOST_PATHS = 200  # that a grammar lists
-_NAME_OR_QUOTATION = re.compile(r"\d+(?:[. ]\d+)+|\w+(?:-\w+)*|(?<=[\"'`])[^\"'`\n]{1,60}(?=[\"'`])")
 _SEARCH, _QUERY, _LISTING = "find", "query", "search_files"
 
 
@@ -123,7 +122,7 @@ class Focus(Hook):
         must_read = forms - {REMOVE} and (CREATE in forms or not run.findings.passages)
         _keep(menu, tools | forms | {spec.name for spec in run.specs if must_read and spec.read_only} - {_QUERY})
         if (renaming := _TOOLS["rename"]) in menu.calls:
-            menu.calls[renaming] = self._with_the_tasks_names(menu.calls[renaming])
+            menu.calls[renaming] = with_likely_names(menu.calls[renaming], run)
         if (moving := _TOOLS["move"]) in menu.calls:
             menu.calls[moving] = self._with_the_tasks_folder(menu.calls[moving])
         if (deleting := _TOOLS["delete"]) in menu.calls and 0 < len(paths) <= _MOST_PATHS:
@@ -215,23 +214,6 @@ class Focus(Hook):
             return schema
         folders = sorted(path for path in paths if path.endswith("/"))
         return _with(schema, to={"enum": folders})
-
-    def _with_the_tasks_names(self, schema: Schema) -> Schema:
-        """Left free, a model renames the file that it was shown."""
-        names = dict.fromkeys(_NAME_OR_QUOTATION.findall(self.run.task[:1000]))
-        passages = self.run.findings.passages
-        shown = "\n".join(excerpt.content for excerpt in passages)
-        old = [name for name in names if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", shown)]
-        old = [name for name in old if not (name.isalpha() and name.islower())] or old
-        if not any(name.lower() != name or "_" in name for name in old):  # the task may only describe it
-            defined = (d.name for e in passages for d in e.text.outline.definitions if d.signature in e.indexes)
-            old = list(dict.fromkeys([*filter(telling_words, old), *defined])) or old
-        for number in (name for name in names if re.fullmatch(r"\d[\d .-]{6,}", name) and name not in shown):
-            shape = re.sub(r"\d", r"\\d", re.escape(number))  # a new telephone number replaces one like it
-            old = list(dict.fromkeys(re.findall(rf"(?<![\d.]){shape}(?!\d)", shown))) or old
-        narrowed = {"old": {"enum": old}, "new": {"type": "string", "maxLength": 80}}
-        narrowed |= {"path": {"enum": self.run.findings.named}} if len(self.run.findings.named) == 1 else {}
-        return {**schema, "properties": narrowed} if old else schema
 
 
 def _with(schema: Schema, **properties: Schema) -> Schema:

@@ -144,9 +144,10 @@ class Looking:
         """Tests describe a bug best, and old releases speak of every setting. Shown them, a model edits them."""
         idle = _BYSTANDERS.get(self._run.guess.kind, set()) - roles_asked_for(query.text)
         pointed = {*query.named, *(path for path, _ in query.frames)}
+        is_about_a_log = "log" in words_in(query.text)
 
         def is_idle(passage: Passage) -> bool:
-            return passage.role in idle or passage.text.is_log
+            return passage.role in idle or (passage.text.path.lower().endswith(".log") and not is_about_a_log)
 
         return [pair for pair in ranked if not is_idle(pair[1]) or pair[1].text.path in pointed] or ranked
 

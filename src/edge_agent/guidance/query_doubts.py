@@ -45,7 +45,9 @@ class QueryDoubts(Hook):
         is_empty = NO_ROW in result.text
         if is_empty and (other := self._table_with_its_values(call)):
             return [ToolCall(QUERY, {**call.args, "path": other}, id=new_call_id())]
-        given = "\n".join([self._asked, run.job.material, *(excerpt.content for excerpt in run.findings.passages)])
+        given = "\n".join(
+            [self._asked, run.job.material, run.job.context or "", *(e.content for e in run.findings.passages)]
+        )
         mended = without_stray_condition(_sql_of(call), given, is_empty=is_empty) if run.findings.tables else None
         return [ToolCall(QUERY, {**call.args, "sql": mended}, id=new_call_id())] if mended else None
 

@@ -140,11 +140,11 @@ class Redraft(Hook):
 
 def _new_paths(run: RunState) -> list[Sequence]:
     """A model may start with "a". A name with spaces is offered only where the task quotes it, and then no other."""
-    spaced = [path for path, _ in written_paths(run.aim[:1000]) if " " in path and not run.files.exists(path)]
-    if not (run.guess.kind == "create" and not run.replies and len(spaced) == 1):
+    new = [path for path, _ in written_paths(run.aim[:1000]) if "." in path and not run.files.exists(path)]
+    if not (run.guess.kind == "create" and not run.replies and len(new) == 1 and " " in new[0]):
         return [[Expression('"a "?'), _PATH]]
     known = (posixpath.dirname(path) for path in run.findings.paths[:_MOST_LINES])
-    return [[posixpath.join(name, spaced[0])] for name in dict.fromkeys(["", *known, *NAME.findall(run.aim[:300])])]
+    return [[posixpath.join(name, new[0])] for name in dict.fromkeys(["", *known, *NAME.findall(run.aim[:300])])]
 
 
 def _offer_only(form: str, ways: list[Sequence], menu: Menu) -> None:

@@ -61,6 +61,8 @@ def load(source: Source) -> None:
     else:
         readable = _clean_log(source) if source.cheap else source.file
         written = datetime.fromtimestamp(os.path.getmtime(source.real))
+        if logs.lacks_years(lines):
+            source.doubts["time"] = f"The log gives no years. They are taken from its last change, in {written:%B %Y}."
         source.view("data", logs.select(readable, lines, text if source.small else "", written))
 
 

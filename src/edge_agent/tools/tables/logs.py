@@ -72,6 +72,10 @@ def select(file: str, sample: list[str], whole: str, written: datetime) -> str:
     )
 
 
+def lacks_years(sample: list[str]) -> bool:
+    return sum(bool(re.match(_SYSLOG_TIME, line)) for line in sample) >= _SHARE * len(sample)
+
+
 def _in_the_year_before(written: datetime) -> str:
     """A system log gives no year. No line is later than the month in which the file was last written."""
     month = "month(try_strptime(left({0}, 3), '%b'))"
