@@ -331,7 +331,7 @@ def test_a_logs_time_needs_no_seconds_and_its_measures_are_numbers(root, ask, st
 
 @pytest.mark.parametrize("column", ["weight", "number(weight)"])
 def test_a_column_of_measures_in_one_unit_holds_numbers(root, ask, column):
-    put(root, {"a.csv": "pot;weight;shelf\nvase;9,5 kg;1B\nurn;12 kg;2B\njug;;2B\n"})
+    put(root, {"a.csv": "pot;weight;shelf\nvase;9,5 kg;1B\nurn;12\u00a0kg;2B\njug;;2B\n"})
     assert ask(f"select sum({column}), max(shelf) from data", "a.csv").split("\n")[1:3] == [
         "21.5 | 2B",
         "weight is in kg.",

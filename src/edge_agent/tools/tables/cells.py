@@ -17,7 +17,7 @@ _ISO = r"\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]\d.*)?"
 _DATE = re.compile(_ISO + r"|(?:\d\d?[-/. ]\w+[-/. ]|[A-Za-z]+ \d\d?,? )(?:\d\d){1,2}(?: \d\d?:.*)?")
 _MISSING = "('n/a', 'na', 'null', 'none', 'nan', '-')"  # late in a large file; in a small one, any word is
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d[\d ]{8,}")  # a postcode, an account or a telephone loses digits as a number
-_UNIT = re.compile(r"(?<=\d)(?: (?:[^\W\d_]|[°/]){1,8}|(?:[^\W\d_]|[°/]){2,8})$")
+_UNIT = re.compile(r"(?<=\d\s)(?:[^\W\d_]|[°/]){1,8}$|(?<=\d)(?:[^\W\d_]|[°/]){2,8}$")
 
 
 @dataclass
@@ -31,13 +31,13 @@ def typed_columns(database: Any, held: str, table: Table, delimiter: str, *, who
     """`held` is the rows in the database. Unless they are `whole`, a later value of another type is an error."""
     distinct = [list(dict.fromkeys(row[n] for row in table.rows if row[n])) for n in range(len(table.names))]
     units = [_unit_of(values) if whole else "" for values in distinct]
-    distinct = [[value.removesuffix(unit) for value in values] for values, unit in zip(distinct, units, strict=True)]
+    distinct = [_without(unit, values) if unit else values for values, unit in zip(distinct, units, strict=True)]
     numbers = [_numbers(values) for values in distinct]
     certain = {marks[0] for found in numbers if len(marks := _marks(found)) == 1}
     columns, originals = [], []
     for n, (name, values, found) in enumerate(zip(table.names, distinct, numbers, strict=True)):
         text = f"c{n}" if whole else f"nullif(trim(c{n}), '')"
-        text = f"left({text}, -{len(units[n])})" if units[n] else text
+        text = f"trim(left({text}, -{len(units[n])}))" if units[n] else text
         words = [value for value in values if value not in found and not re.search(r"\d", value)]
         dates = [value for value in values if value not in found and _DATE.fullmatch(value)]
         filled = [row[n] for row in table.rows if row[n]]
@@ -57,7 +57,7 @@ def typed_columns(database: Any, held: str, table: Table, delimiter: str, *, who
         if column.sql in (known, text):
             column.sql = f"c{n}" if whole else text
         elif units[n]:
-            column.doubt = f"{quoted(name)} is in {units[n].strip()}. {column.doubt}".strip()
+            column.doubt = f"{quoted(name)} is in {units[n]}. {column.doubt}".strip()
         elif words and UNCOMPUTED not in words:
             originals.append(Column(f"{name}_text", text))
             listed = ", ".join(map(repr, words[:3]))
@@ -72,7 +72,12 @@ def _unit_of(values: list[str]) -> str:
     unit = _UNIT.search(values[0][-20:]) if values else None
     if not (unit and all(value.endswith(unit[0]) for value in values)):
         return ""
-    return unit[0] if len(_numbers([value.removesuffix(unit[0]) for value in values])) == len(values) else ""
+    bare = _without(unit[0], values)
+    return unit[0] if len(_numbers(bare)) == len(bare) else ""
+
+
+def _without(unit: str, values: list[str]) -> list[str]:
+    return list(dict.fromkeys(value.removesuffix(unit).rstrip() for value in values))
 
 
 def _numbers(values: list[str]) -> dict[str, dict[str, float]]:
