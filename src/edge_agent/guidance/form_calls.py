@@ -33,18 +33,21 @@ def call_for(run: RunState, written: Written, asked: Rivals | None) -> tuple[Too
     excerpt = run.findings.of(path) or (Excerpt(text, [], []) if text else None)
     if asked and excerpt and form == REMOVE and (place := asked.places.get("\n".join(old or ()))):
         excerpt, written = Excerpt(excerpt.text, place, []), asked.written  # the other lines merely told the place
-    if excerpt and (edit := _edit_for(run, written, excerpt)):
-        return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)}), None
+
+    def call_at(shown: Excerpt) -> ToolCall | None:
+        edit = _edit_for(run, written, shown)
+        return ToolCall("edit_file", {"path": path, **edit.as_arguments(shown.text.lines)}) if edit else None
+
+    if excerpt and (call := call_at(excerpt)):
+        return call, None
     if old is None:
         args = {"path": path, "content": "\n".join(new) + "\n", **({"append": True} if form == ADD else {})}
         return ToolCall("write_file", args, fault="that is not a whole function." if form == REWRITE else None), None
     args = {"path": path, "old": "\n".join(old), "new": "\n".join([*old, *new] if form == INSERT else new)}
     if not (excerpt and len(places := _told_apart(excerpt, old, by_what_follows=form == REMOVE)) > 1):
         return ToolCall("edit_file", args), None
-    if (meant := _the_one_spoken_of(places, run.aim)) and (
-        edit := _edit_for(run, written, Excerpt(excerpt.text, meant, []))
-    ):
-        return ToolCall("edit_file", {"path": path, **edit.as_arguments(excerpt.text.lines)}), None
+    if (meant := _the_one_spoken_of(places, run.aim)) and (call := call_at(Excerpt(excerpt.text, meant, []))):
+        return call, None
     doubt = f"that stands in {len(places)} places. Which one is meant?\n" + "\nor\n".join(places)
     return ToolCall("edit_file", args, fault=doubt), Rivals(written, places)
 

@@ -44,7 +44,7 @@ def select(file: str, sample: list[str], whole: str, written: datetime) -> str:
     fields = {"line_number": "line_number", "line": "line"}
     pairs = [pair for line in sample for pair in re.findall(_PAIR.format(r"[A-Za-z_]\w*"), line)]
     for name, pattern, typed in [("time", _SYSLOG_TIME, _in_the_year_before(written)), *_FIELDS]:
-        if sum(bool(re.search(pattern, line)) for line in sample) >= _SHARE * len(sample):
+        if _is_common(pattern, sample):
             fields.setdefault(name, typed.format(_captured(pattern, 1)))
     for key, count in Counter(key for key, _ in pairs).most_common(_MAX_PAIRS):
         if count >= _SHARE * len(sample):
@@ -73,7 +73,11 @@ def select(file: str, sample: list[str], whole: str, written: datetime) -> str:
 
 
 def lacks_years(sample: list[str]) -> bool:
-    return sum(bool(re.match(_SYSLOG_TIME, line)) for line in sample) >= _SHARE * len(sample)
+    return _is_common(_SYSLOG_TIME, sample)
+
+
+def _is_common(pattern: str, sample: list[str]) -> bool:
+    return sum(bool(re.search(pattern, line)) for line in sample) >= _SHARE * len(sample)
 
 
 def _in_the_year_before(written: datetime) -> str:
