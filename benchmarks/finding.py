@@ -2,25 +2,26 @@
 
 python benchmarks/finding.py [--held-out] [--misses] [--fit]
 
-The cases are the requests under finding/, the real suite's tasks and those under tasks/short/. A request is set in the
-suite's project of its file's name, or in the folder that the TOML file beside it holds. It needs Python 3.11. `--fit`
-prints new weights, and needs scipy.
+The cases are the requests under finding/, the real suite's tasks and those under tasks/short/. It needs Python 3.11.
+`--fit` prints new weights, and needs scipy.
 """
 
 import json
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 from short_tasks import deciding_places, short_tasks
 
 from edge_agent.backends.models.small_files import folder_with
-from edge_agent.evals import load_suite, workspace
+from edge_agent.evals import load_suite, load_tasks, workspace
 from edge_agent.evals.tasks import Project
 from edge_agent.finding import excerpts, ranking
 from edge_agent.finding.encoder import FILES, REPOSITORY, Encoder
 from edge_agent.finding.finder import Finder
+from edge_agent.finding.line_odds import by_their_lines, odds_of_lines
 from edge_agent.guidance.guess import guess
 from edge_agent.guidance.readable import Readable
 from edge_agent.tools.workspace import Workspace
@@ -28,26 +29,37 @@ from edge_agent.tools.workspace import Workspace
 BUDGET = 600
 
 
-def folder_of(file):
+def project_of(file):
+    """The suite's or the tasks' project of the file's name, or the folder that the TOML file beside it holds."""
     import tomllib
 
-    return Project(**tomllib.loads(file.with_suffix(".toml").read_text()))
+    if own := [task for task in load_suite("all", "real") if task.id.startswith(f"{file.stem}-")]:
+        return own[0].project
+    if file.with_suffix(".toml").exists():
+        return Project(**tomllib.loads(file.with_suffix(".toml").read_text()))
+    return load_tasks(next(Path(__file__).with_name("tasks").rglob(f"{file.stem}.toml")))[0].project
 
 
-def cases(split, scratch, encoder):
+def request_files(split):
+    return sorted((Path(__file__).with_name("finding") / split.replace("-", "_")).glob("*.jsonl"))
+
+
+def request_cases(split, scratch, encoder):
     """Each as its finder, prompt and deciding (path, text) pairs."""
-    tasks = load_suite("all", "real")
-    for file in sorted((Path(__file__).with_name("finding") / split.replace("-", "_")).glob("*.jsonl")):
-        own = [task for task in tasks if task.id.startswith(file.stem)]
-        workspace.build(own[0].project if own else folder_of(file), root := scratch / file.stem)
+    for file in request_files(split):
+        workspace.build(project_of(file), root := scratch / split / file.stem)
         finder = Finder(Readable(Workspace(root)), lambda: encoder)
         for case in map(json.loads, file.read_text().splitlines()):
             yield finder, case["prompt"], [(place["path"], place["text"]) for place in case["deciding"]]
-        for task in filter(lambda task: task.deciding, own):
-            if task.setup:
-                workspace.lay_out(task, scratch / task.id)
-            used = Finder(Readable(Workspace(scratch / task.id)), lambda: encoder) if task.setup else finder
-            yield used, task.prompt, [(place.path, place.text) for place in task.deciding]
+
+
+def task_cases(split, scratch, encoder):
+    projects = tuple(f"{file.stem}-" for file in request_files(split))
+    for task in load_suite("all", "real"):
+        if task.deciding and task.id.startswith(projects):
+            workspace.lay_out(task, root := scratch / task.id)
+            places = [(place.path, place.text) for place in task.deciding]
+            yield Finder(Readable(Workspace(root)), lambda: encoder), task.prompt, places
     finders = {}
     for task in short_tasks(split):
         root = scratch / (task.id if task.setup else task.project.release.sha256)
@@ -90,7 +102,9 @@ def main():
     split = "held-out" if "--held-out" in sys.argv else "dev"
     with tempfile.TemporaryDirectory() as scratch:
         prepared = []
-        for finder, prompt, deciding in cases(split, Path(scratch), encoder):
+        for finder, prompt, deciding in chain(
+            *(of(split, Path(scratch), encoder) for of in (request_cases, task_cases))
+        ):
             query = finder.query(prompt, wants_change=guess(prompt).wants_change)
             passages = finder.candidates(query)
             prepared.append((query, passages, ranking.signs_of(query, passages, encoder), deciding))
@@ -104,6 +118,10 @@ def main():
         for query, passages, signs, deciding in prepared:
             named = list(dict.fromkeys(p.text for p in passages if p.text.path in query.named))
             ranked = ranking.weighed(passages, signs, with_meaning=with_meaning)
+            guessed = guess(query.text)
+            odds = odds_of_lines(query, ranked, guessed.leanings, encoder if with_meaning else None)
+            query.odds = {line.place: share for line, share in odds.items()}
+            ranked = ranked if guessed.kind == "fix" else by_their_lines(ranked, odds)
             chosen = excerpts.choose(ranked, query, BUDGET, named)
             hit = any(decides(excerpt.path, excerpt.content, deciding) for excerpt in chosen)
             place = next((n for n, (_, p) in enumerate(ranked) if decides(p.text.path, p.content, deciding)), None)

@@ -3,6 +3,7 @@
 python benchmarks/train_guess.py [--train] [--held-out]
 """
 
+import json
 import random
 import sys
 from pathlib import Path
@@ -21,11 +22,18 @@ def read(name):
     return [(label, text.replace("\\n", "\n")) for label, text in rows]
 
 
+def requests_for_lines():
+    """Those that say their kind."""
+    files = sorted(REQUESTS.with_name("finding").glob("dev/*.jsonl"))
+    cases = (json.loads(line) for file in files for line in file.read_text().splitlines())
+    return [(case["kind"].replace("explain", "ask"), case["prompt"]) for case in cases if "kind" in case]
+
+
 def train():
     from scipy.sparse import csr_matrix
     from sklearn.linear_model import LogisticRegression
 
-    written = read("train")
+    written = read("train") + requests_for_lines()
     # People often give the trouble first. Without these, any such lead-in makes a request a bug report.
     draw, troubles = random.Random(1), [text for label, text in written if label == "fix" and len(text) < 120]
     led_in = [(label, f"{draw.choice(troubles)}. {text}") for label, text in written if label in WITH_A_LEAD_IN]

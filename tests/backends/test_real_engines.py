@@ -65,6 +65,12 @@ def test_prefill_and_grammar(backend, prefill):
     assert after.tokens.cached >= reply.tokens.read + reply.tokens.cached - 1
 
 
+def test_the_odds_of_the_first_token(backend):
+    odds = last(backend, prefill=LEAD_IN, max_tokens=2, token_odds=5).token_odds
+    assert backend.capabilities.token_odds and len(odds) == 5 and " Paris" in odds and 0.3 < sum(odds.values()) <= 1
+    assert not last(backend, prefill=LEAD_IN, max_tokens=1).token_odds
+
+
 def test_stop_limit_and_schema(backend):
     assert last(backend, grammar='root ::= "one END two"', stop=("END",)).text == "one "
     assert last(backend, prefill="1, 2,", max_tokens=2).truncated

@@ -3,9 +3,9 @@
 import pytest
 from support.gbnf import allows
 from support.guided import play
-from support.scripted import final, of_type
+from support.scripted import action, final, of_type
 
-from edge_agent.guidance.forms import EDIT, INSERT, REMOVE, REWRITE, block
+from edge_agent.guidance.forms import CREATE, EDIT, INSERT, REMOVE, REWRITE, block
 
 FINISHED = final("Finished.")
 FILLER = {f"kiln/part{n}.py": f"def part{n}():\n    return 'shelf {n}'\n" for n in range(60)}
@@ -96,6 +96,45 @@ def test_an_addition_is_not_shown_a_generated_copy(tmp_path):
 def test_a_comment_in_another_file_is_not_taken_for_a_second_place(tmp_path):
     files = {"setup.cfg": "[extras]\ntornado>=4.5\n", "loop.py": "# added in tornado 4.5\nimport tornado\n"}
     edit = block(EDIT, "setup.cfg", "tornado>=4.5", "tornado>=6.0")
-    events, requests = play(tmp_path, files, "Set the tornado extra to 6.0 for the loop", edit, FINISHED)
-    assert "added in tornado" in shown(requests[0]) and "old value" not in shown(requests[1])
+    replies = action("read_file", path="loop.py"), edit, FINISHED
+    events, requests = play(tmp_path, files, "Set the tornado extra to 6.0 for the loop", *replies)
+    assert "added in tornado" in shown(requests[1]) and "old value" not in shown(requests[2])
     assert events[-1].done
+
+
+def test_the_line_that_fits_is_shown_though_its_neighbours_fill_the_budget(tmp_path):
+    names = [f"check{letter}" for letter in "abcdefghijkl"]
+    badges = [
+        f"[![{name}](https://img.example/{name}/kiln/badge.svg?style=flat)](https://{name}.example)" for name in names
+    ]
+    badges.insert(2, "[![Weekly downloads](https://img.example/dm/kiln.svg)](https://stats.example)")
+    files = {"README.md": "# Kiln\n\n" + "\n".join(badges) + "\n", **FILLER}
+    _, requests = play(tmp_path, files, "Remove the downloads badge", final("I could not."))
+    assert allows(requests[0], block(REMOVE, "README.md", badges[2]))
+
+
+def test_a_quotation_that_only_names_the_place_is_not_missed(tmp_path):
+    files = {"kiln.py": "def report(digits=3):\n    print('Firing done', round(1 / 3, digits))\n"}
+    edit = block(EDIT, "kiln.py", "def report(digits=3):", "def report(digits=1):")
+    events, _ = play(tmp_path, files, 'Set the digits of the "Firing done" message to 1', edit, FINISHED)
+    assert events[-1].done
+
+
+def test_a_line_too_long_to_offer_is_not_asked_for(tmp_path):
+    files = {"kiln.ini": SETTINGS, "soak.md": f"The soak takes 20 minutes{', or so' * 100}.\n"}
+    edit = block(EDIT, "kiln.ini", "soak_minutes = 20", "soak_minutes = 35")
+    _, requests = play(tmp_path, files, "Set the soak to 35 minutes", edit, FINISHED)
+    assert "old value" not in shown(requests[1])
+
+
+def test_giving_up_after_a_copied_line_is_not_sent_back(tmp_path):
+    copy = block(EDIT, "kiln.ini", "soak_minutes = 20", "soak_minutes = 20")
+    events, _ = play(tmp_path, {"kiln.ini": SETTINGS}, "Set the soak to 35 minutes", copy, final("I could not."))
+    assert events[-1].change_missing and not of_type(events, "nudge")
+
+
+def test_a_refused_edit_of_a_value_does_not_lead_to_a_new_file(tmp_path):
+    broken = block(EDIT, "package.json", '    "node": ">=12"', '    "node": ">=14')
+    _, requests = play(tmp_path, {"package.json": PACKAGE}, "Set the node engine to 14", broken, final("I could not."))
+    assert allows(requests[1], "Thought: Again.\n" + broken)
+    assert not allows(requests[1], "Thought: Again.\n" + block(CREATE, "node.txt", "14"))

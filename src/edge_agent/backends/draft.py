@@ -27,6 +27,7 @@ class Draft:
         self.blocks: dict[int, dict[str, Any]] = {}  # Anthropic's content, as it came
         self.private: Message = {}  # replayed to the same back end only; the keys start with "_"
         self.tokens: Tokens | None = None
+        self.token_odds: dict[str, float] = {}
         self.progress = Waiting()
         self.finished = False
         self.truncated = False
@@ -81,7 +82,7 @@ class Draft:
                 for call in calls
             ]
         reasoning = "".join(delta.text for delta in self._deltas if delta.reasoning)
-        return Reply(message, self.tokens, self.truncated and not self.cut, reasoning)
+        return Reply(message, self.tokens, self.truncated and not self.cut, reasoning, self.token_odds)
 
     def _add(self, delta: Delta) -> None:
         if not delta.text:

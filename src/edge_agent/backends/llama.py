@@ -1,5 +1,6 @@
 """llama.cpp's server. It is also what the embedded engine runs."""
 
+import math
 from collections.abc import Generator
 from dataclasses import replace
 from urllib.parse import urlencode
@@ -44,6 +45,8 @@ class Llama(ChatServer):
             prefill=has_prefill,
             native_tools=native_tools,
             call_tags=bool(has_prefill and native_tools and _TAGGED_CALL in template.replace('\\"', '"')),
+            token_odds=has_prefill
+            and dig(props, "default_generation_settings", "params", "n_probs", of=int) is not None,
         )
         super().__init__(server, options, model, capabilities)
         self._listing = Listing(server, takes_any_name=not query)
@@ -60,7 +63,7 @@ class Llama(ChatServer):
         return prompt + _FINAL_CHANNEL * prompt.endswith(_OPEN_HEADER)
 
     def _prepare(self, request: Request) -> tuple[str, Json]:
-        if not (self.capabilities.prefill and (request.prefill or request.grammar)):
+        if not (self.capabilities.prefill and (request.prefill or request.grammar or request.token_odds)):
             return super()._prepare(request)
         # The chat endpoint passes a prefill through the template, which may trim it, and the reply through a
         # parser of the model's own call format. Plain completion does neither.
@@ -73,6 +76,8 @@ class Llama(ChatServer):
         }
         if request.json_schema is not None and not request.grammar:
             body["json_schema"] = request.json_schema
+        if request.token_odds:
+            body["n_probs"] = request.token_odds
         self._extend(body, request)
         return f"{self._server.root}/completion", body
 
@@ -88,6 +93,8 @@ class Llama(ChatServer):
             super()._read(event, draft)
             return
         read_counts(event, draft)
+        for first in () if draft.token_odds else (event.get("completion_probabilities") or ())[:1]:
+            draft.token_odds = {rival["token"]: math.exp(rival["logprob"]) for rival in first.get("top_logprobs", ())}
         draft.write(event.get("content") or "")
         if event.get("stop"):
             draft.finish(truncated=event.get("stop_type") == "limit" or bool(event.get("truncated")))

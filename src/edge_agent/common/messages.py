@@ -15,7 +15,7 @@ def new_call_id() -> str:
 
 @dataclass(frozen=True)
 class Request:
-    """One model call. `grammar`, `json_schema` and `prefill` are set only where the capabilities allow."""
+    """One model call. `grammar`, `json_schema`, `prefill` and `token_odds` are set only where capabilities allow."""
 
     messages: list[Message]
     tools: list[dict[str, Any]] = field(default_factory=list)  # OpenAI schemas, for the server's template to list
@@ -27,6 +27,7 @@ class Request:
     json_schema: dict[str, Any] | None = None
     fixed_messages: int = 0  # leading messages that are the same for every task; their reading may be kept on disk
     temperature: float | None = None  # in place of the back end's own
+    token_odds: int = 0  # for how many of the likeliest first tokens to ask
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Reply:
     tokens: Tokens | None = None
     truncated: bool = False  # it ended at the token limit
     reasoning: str = ""
+    token_odds: dict[str, float] = field(default_factory=dict)  # of its likeliest first tokens, if they were asked for
 
     @property
     def text(self) -> str:

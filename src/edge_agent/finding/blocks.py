@@ -17,7 +17,7 @@ def block_at(text: Text, index: int) -> range:
         return definition.lines
     if text.opens_section(index) and index in text.sections:
         stop = _end_of_section(text, index)
-    elif not (text.is_prose or text.is_rows) and (KEY.match(text.lines[index][:200]) or _is_an_item(text, index)):
+    elif not (text.is_prose or text.is_rows) and (KEY.match(text.lines[index][:200]) or is_an_item(text, index)):
         stop = _end_of_value(text.lines, index)
     else:
         stop = index + 1
@@ -32,7 +32,7 @@ def without_blank_end(text: Text, span: range) -> range:
 
 
 def opens_a_collection(text: Text, index: int) -> bool:
-    return not text.is_prose and bool(re.search(r"[=:] *[\[{]\s*$", text.lines[index][:600]))
+    return not text.is_prose and bool(re.search(r"[=:] *(?:\[[^\[\]]*)?[\[{]\s*$", text.lines[index][:600]))
 
 
 def nest_at(text: Text, index: int) -> range:
@@ -40,7 +40,7 @@ def nest_at(text: Text, index: int) -> range:
     if text.is_prose:  # the rest of a list's item, or a directive's options
         below = takewhile(str.strip, text.lines[index + 1 : index + _LONGEST_ITEM])
         return range(index, _end_of_value([text.lines[index], *below], 0) + index)
-    opens = not text.is_rows and (text.lines[index].rstrip().endswith((":", "{", "[", "(")) or _is_an_item(text, index))
+    opens = not text.is_rows and (text.lines[index].rstrip().endswith((":", "{", "[", "(")) or is_an_item(text, index))
     stop = _end_of_value(text.lines, index) if opens and index not in text.comment_lines else index + 1
     return without_blank_end(text, range(index, stop))
 
@@ -59,7 +59,7 @@ def words_naming(text: Text, index: int, task: str) -> set[str]:
     line, asked = text.lines[index][:200], set(telling_words(task))
     if text.opens_section(index):
         said = asked.intersection(words_in(line))
-    elif _is_an_item(text, index):
+    elif is_an_item(text, index):
         said = asked.intersection(words_in(line.partition(": ")[2]))
     else:
         defined = next((d.name for d in text.outline.definitions if d.signature == index), None)
@@ -81,7 +81,7 @@ def is_meant_whole(text: Text, index: int, task: str) -> bool:
     return (set(telling_words(task)) - set(words_in(outside))).isdisjoint(words_in(inside))
 
 
-def _is_an_item(text: Text, index: int) -> bool:
+def is_an_item(text: Text, index: int) -> bool:
     """Of a list in YAML."""
     return text.path.lower().endswith((".yml", ".yaml")) and text.lines[index].lstrip().startswith("- ")
 

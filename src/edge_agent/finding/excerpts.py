@@ -4,9 +4,11 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from statistics import median
 
 from ..common.token_count import estimate
+from .line_signs import LITERAL
 from .passages import Passage, Text
 from .ranking import Query, line_weights
 from .roles import is_about_comments, role_of
@@ -18,12 +20,12 @@ _MOST_SHARE, _LEAST_SHARE = 0.55, 0.14  # of the budget, for one passage
 _LEAST_TOKENS = 30
 _TINY_TOKENS = 120
 _RIVAL = 0.03  # how likely a passage must be, beside the best
+_MOST_LIKELY_LINES, _LIKELY = 4, 0.04
 _WORTH_OF_NEWS = 6
 _LEAST_PRICE, _MOST_PRICE = 100, 800  # characters: a passage brings its headings, and a long one is cut
 _MOST_CONSTANTS, _MOST_CALLED = 3, 2
 _SEARCHED_FOR_NUMBERS, _SEARCHED_FOR_TITLES = 8, 20  # passages
 _MOST_FILES_TO_CHANGE = 3  # shown more, a small model edits any of them
-LITERAL = re.compile(r"""[=:] *(?:-?\d|["']|[Tt]rue|[Ff]alse)""")
 _REFERENCE = re.compile(r"\$\{\{? *(?:[\w-]+\.)*([\w-]+)")  # as in ${HOST} and ${{ matrix.os }}
 _SHORT_COMMENT = 2  # lines
 
@@ -93,9 +95,11 @@ def choose(
         else:
             page.add(text, {*start_of(text, share * 4 // 5).indexes, *range(len(text.lines))[-3:]})
     pointed = set(page.excerpts)
+    likely = page.likely_lines(passages)
     if pointed:
         page.add_what_is_spelled_out(passages)
     page.add_constants(passages)
+    page.room -= (kept := sum(_cost(text, indexes) + estimate(text.path) + 8 for text, indexes in likely[1:]))
     odds = {passage: math.exp(score - ranked[0][0]) for score, passage in ranked[:40]}
     total = sum(list(odds.values())[:8])
     while odds and page.room >= _LEAST_TOKENS:
@@ -118,6 +122,9 @@ def choose(
                 page.add_what_it_builds_on(passage, passages)
             if likelihood > total / 10:
                 page.add_constants(passages)
+    page.room += kept
+    for text, indexes in likely:
+        page.add(text, indexes)
     return list(page.excerpts.values())
 
 
@@ -147,6 +154,12 @@ class _Page:
         if self._query.wants_change and passage.definition and passage.definition.is_function:
             budget = budget * 8 // 5  # half a function can be neither judged nor rewritten
         self.add(passage.text, _fitted(passage, self._query, min(budget, self.room - 12)), passage)
+
+    def likely_lines(self, passages: Sequence[Passage]) -> list[tuple[Text, list[int]]]:
+        """Each with its headings. Room is kept for them, which the best passages would otherwise take."""
+        odds, texts = self._query.odds, {passage.text.path: passage.text for passage in passages}
+        best = [place for place in islice(odds, _MOST_LIKELY_LINES) if odds[place] >= _LIKELY]
+        return [(texts[path], [*texts[path].headings(index), index]) for path, index in best]
 
     def add_constants(self, passages: Sequence[Passage]) -> None:
         """The one line that gives a value to a name in the shown code costs little, and is often the answer."""
@@ -221,6 +234,7 @@ def _fitted(passage: Passage, query: Query, budget: int) -> list[int]:
     """Long comments shrink to what matches. If that is not enough, the lines far from the best match go."""
     numbers = {word: 3 * rarity for word, rarity in query.rarity.items() if query.wants_change and word.isdigit()}
     text, weights = passage.text, line_weights(passage, query.rarity | numbers)  # one may be the value to replace
+    weights = {index: query.odds.get((text.path, index), 0) + 1e-4 * weight for index, weight in weights.items()}
     weights |= {line: 1e3 for path, line in query.frames if path == text.path and line in passage.lines}
     kept = list(passage.lines)
     for comment in text.outline.comments:
@@ -229,6 +243,7 @@ def _fitted(passage: Passage, query: Query, budget: int) -> list[int]:
             worded = [index for index in comment if passage.words_by_line.get(index)]
             telling = [] if query.wants_change else sorted(worded, key=lambda index: -weights[index])[:2]
             stay = {comment[0], comment[-1], *worded[:1], *(index for index in telling if weights[index])}
+            stay |= {index for index in comment if weights[index] >= _LIKELY}
             kept = [index for index in kept if index not in comment or index in stay]
     fixed = [*passage.headings, *([passage.definition.signature] if passage.definition else [])]
     if _cost(text, {*fixed, *kept}) <= budget:

@@ -48,7 +48,6 @@ WEIGHTS: dict[str, tuple[float, float]] = {
 }
 _MOST_ENCODED = 300  # passages in one search; the cache keeps them for the next
 _MOST_READ_BY_LINE, _MOST_LINES_READ, _SHORT_LINE = 24, 14, 8  # passages, lines of each, characters
-_MOST_LAGS = 60  # passages
 _CLEAR_LEAD = 2.0  # of the best score over the fifth
 _QUOTATION = re.compile(r"""(?<!\w)["'`“„«]([^"'`“”„«»\n]{3,200})["'`”“»](?!\w)""")
 _SPELLED_OUT = re.compile(r"(?<!\S)(?:--[a-z][\w-]*\w|[a-z]{2,}:[a-z][\w:-]*\w)(?![\w/])")
@@ -68,6 +67,7 @@ class Query:
     suspects: Mapping[tuple[str, int], float] = field(default_factory=dict)  # lines that it ran, each from 0 to 1
     only_source: bool = False
     about_rows: bool = False
+    odds: Mapping[tuple[str, int], float] = field(default_factory=dict)  # of each line, the likeliest first
     rarity: dict[str, float] = field(default_factory=dict)  # of each of its words, among the passages
 
 
@@ -94,11 +94,6 @@ def quotations_in(text: str) -> list[str]:
 
 def spelled_out_in(text: str) -> list[str]:
     return _SPELLED_OUT.findall(text[:2000])
-
-
-def lags_of(ranked: Ranked) -> dict[tuple[str, int], float]:
-    """For the lines of the likelier passages, how far each one's score lies below the best."""
-    return {(p.text.path, i): ranked[0][0] - score for score, p in ranked[:_MOST_LAGS] for i in p.lines}
 
 
 def is_flat(ranked: Ranked, query: Query) -> bool:

@@ -37,8 +37,13 @@ def lacking_values(run: RunState) -> list[str]:
         words = {word for word in words_in(value) if not word.isdigit()}
         return bool(words) and words <= removed
 
+    def names_the_place(value: str) -> bool:
+        """Several words in quotes that a changed file holds elsewhere."""
+        texts = filter(None, map(run.files.text, run.changed))
+        return " " in value and not run.guess.is_thorough and any(value in x for text in texts for x in text.lines)
+
     asked = (value for value in values_in(run.aim) if not value[0].isdigit() or value in unconverted)
-    return [value for value in asked if not (_holds(made, value) or is_the_old_text(value))][:3]
+    return [v for v in asked if not (_holds(made, v) or is_the_old_text(v) or names_the_place(v))][:3]
 
 
 def is_about_code(run: RunState) -> bool:

@@ -79,6 +79,8 @@ class Challenge(Hook):
         run, doubt = self.run, None
         if self._challenged or run.answer_type or run.was_declined or run.findings.withheld:
             return None
+        if answer.startswith(GIVING_UP) and any(act.is_a_copy for act in run.acts) and not run.job.check:
+            return None  # sent back, it changes any line
         if run.can_write and is_change_missing(run):
             doubt = "No file has been changed yet. Make the change, or say why it cannot be made."
         elif run.findings.needs_search and not run.acts:

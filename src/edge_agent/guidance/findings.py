@@ -10,7 +10,8 @@ from ..finding.excerpts import Excerpt, whole
 from .readable import Readable
 
 FEW_PASSAGES = 40  # among so few, the right one is nearly always shown
-_MOST_LINES_ALIGNED = 20_000
+LIKELY_LINE = 0.5  # odds
+MOST_LINES_ALIGNED = 20_000
 
 
 @dataclass
@@ -24,7 +25,8 @@ class Findings:
     fell_short: bool = False  # the model made up an answer, so a search shows other passages
     absent_words: set[str] = field(default_factory=set)  # of the task, which no searched file holds
     rivals: int = 0  # how many passages the shown ones were chosen from
-    lags: dict[tuple[str, int], float] = field(default_factory=dict)  # of lines, behind the best passage
+    odds: dict[tuple[str, int], float] = field(default_factory=dict)  # of each line, that the task is about it
+    was_polled: bool = False  # the odds hold the model's opinion too
     tables: dict[str, dict[str, str]] = field(default_factory=dict)  # that were shown, with the columns of flat ones
     tables_lead: bool = False  # they are likelier to hold the answer than the passages
     withheld: dict[str, str] = field(default_factory=dict)  # files that the task names and may not be read, and why
@@ -57,14 +59,13 @@ class Findings:
     def refresh(self, files: Readable, changes: Iterable[Change]) -> None:
         """Follows the shown lines to where a change has moved them. The new lines count as shown."""
         files.forget()
-        self.lags = {}  # the lines have moved
         for change in changes:
             if not (excerpt := self.of(change.moved_from or change.path)):
                 new = files.text(change.path) if change.created and not change.moved_from else None
                 self.passages[:0] = [whole(new)] if new and new.lines else []
                 continue
             text = files.text(change.path)
-            if text is None or len(text.lines) > _MOST_LINES_ALIGNED:
+            if text is None or len(text.lines) > MOST_LINES_ALIGNED:
                 self.passages.remove(excerpt)
                 continue
             blocks = SequenceMatcher(None, excerpt.text.lines, text.lines).get_matching_blocks()
@@ -72,6 +73,10 @@ class Findings:
             written = set(range(len(text.lines))) - set(moved.values())
             excerpt.indexes = sorted({*(moved[index] for index in excerpt.indexes if index in moved), *written})
             excerpt.focus = [moved[index] for index in excerpt.focus if index in moved]
+            own = {
+                (text.path, moved[i]): x for (path, i), x in self.odds.items() if path == excerpt.path and i in moved
+            }
+            self.odds = {place: share for place, share in self.odds.items() if place[0] != excerpt.path} | own
             excerpt.text = text
             if not excerpt.indexes:
                 self.passages.remove(excerpt)

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterator
 
 from ..common.token_count import estimate
-from ..events import Look
+from ..events import Event, Look
 from ..finding import excerpts
 from ..finding.excerpts import Excerpt as Passage
 from ..finding.finder import Finder
+from ..finding.line_odds import odds_of_lines
 from ..finding.passages import Text
 from ..tools.spec import Effect, effects
 from ..tools.workspace import Workspace
@@ -17,6 +18,7 @@ from .hook import Ending, Hook, Opening
 from .left_behind import unshown_lines_left_behind
 from .likely_lines import worth_showing
 from .looking import Looking
+from .poll import polled
 from .readable import Readable, as_text
 from .state import Act, RunState
 
@@ -63,15 +65,22 @@ class FirstLook(Hook):
         ranked = self.run.finder.search(query, self._searched)
         budget = self._budget * 2 // 3 if self.run.findings.passages else self._budget
         new = [pair for pair in ranked if not shown.get(pair[1].text.path, set()).issuperset(pair[1].lines)]
+        if self.run.guess.wants_change:
+            odds = odds_of_lines(query, new or ranked, self.run.guess.leanings, self.run.encoder)
+            findings.odds = query.odds = {line.place: share for line, share in odds.items()}
         found = excerpts.choose(new or ranked, query, budget)
         result = "\n".join(shown_as(excerpt.path, excerpt.content) for excerpt in found)
         self.run.findings.add(found)
         return result or _NO_MATCH
 
-    def open(self, opening: Opening) -> Iterator[Look]:
+    def open(self, opening: Opening) -> Iterator[Event]:
         run, findings = self.run, self.run.findings
         if run.job.context is None and any(spec.built_in and spec.effects == Effect.READS for spec in run.specs):
-            Looking(run, self._budget, self._searched).look()
+            (looking := Looking(run, self._budget, self._searched)).look()
+            if odds := (yield from polled(run, looking.odds)):
+                findings.was_polled = True
+                looking.choose_again(odds)
+            looking.revise_the_guess()
             if run.on.redraft and run.constraint == "grammar":
                 findings.passages = worth_showing(run)
         if self._material and not self._searched:

@@ -12,8 +12,9 @@ from ..tools.tables.answers import NO_ROW
 from .asked import lacking_files, lacking_values, names_a_new_file
 from .check_changes import what_is_left
 from .deletions import files_to_offer
+from .findings import LIKELY_LINE
 from .forms import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE
-from .guess import UNLIKELY
+from .guess import FAINT, UNLIKELY
 from .hook import Hook, Menu, Opening
 from .left_behind import is_a_twin_left, places_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
@@ -80,6 +81,9 @@ class Focus(Hook):
         if run.spared and guess.is_sure and guess.kind != "delete":
             menu.calls.pop(_TOOLS["delete"], None)  # or it insists on a file that the task does not speak of
         if is_flailing and guess.is_sure and guess.wants_change:
+            if guess.kind in ("set", "fix") and guess.odds["create"] < UNLIKELY and menu.blocks:
+                menu.blocks.pop(CREATE, None)
+                menu.calls.pop("write_file", None)
             if guess.odds["rename"] < UNLIKELY:
                 menu.calls.pop(_TOOLS["rename"], None)  # of all wrong moves, it changes the most
             if not any(excerpt.text.is_rows for excerpt in run.findings.passages) and run.findings.passages:
@@ -103,7 +107,9 @@ class Focus(Hook):
         menu.answer_start = GIVING_UP
         tools = {tool for kind, tool in _TOOLS.items() if run.guess.may_be(kind)}
         tools -= {_TOOLS[kind] for kind in ("rename", "move") if not run.guess.may_be(kind, share=0.3)}
-        tools |= {_TOOLS["delete"]} if run.guess.is_to("remove") else set()
+        if run.guess.kind == "set" and max(run.findings.odds.values(), default=0) > LIKELY_LINE:
+            tools.discard(_TOOLS["move"])
+        tools |= {_TOOLS["delete"]} if run.guess.is_to("remove") and run.guess.may_be("delete", FAINT) else set()
         paths = files_to_offer(run) if _TOOLS["delete"] in tools else []
         if run.guess.wants_no_deletion or (run.findings.paths and not paths):
             tools.discard(_TOOLS["delete"])

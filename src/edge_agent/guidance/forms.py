@@ -35,6 +35,10 @@ def block(form: str, path: str, *texts: str) -> str:
     return f"{form} {path}{OPEN}{BETWEEN.get(form, '').join(texts)}\n{CLOSE}"
 
 
+def is_quotable(line: str) -> bool:
+    return len(line) < 600 and CLOSE not in line
+
+
 def read_block(reply: str) -> Written | None:
     if not (found := _FORM.fullmatch(strip_reasoning(reply).strip())):
         return None

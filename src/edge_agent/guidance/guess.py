@@ -22,7 +22,7 @@ WEIGHTS_FILE = Path(__file__).with_name("guess.npz")
 BUCKETS = 1 << 17
 SCALE = 8  # the weights are stored as whole eighths
 SURE = 0.83
-UNLIKELY = 0.1  # odds of a kind
+UNLIKELY, FAINT = 0.1, 0.03  # odds of a kind
 
 # What stands at a place says more than how it is spelled: "to FILE" is a move, "to NAME in FILE" a rename.
 _FILE_NAME = re.compile(r"\b[\w./-]{1,80}\.([a-z]{1,4})\b(?!\()", re.ASCII)
@@ -71,6 +71,14 @@ class Guess:
     def likeliest(self) -> str:
         """The kind, or the finer one within it."""
         return next(filter(self.is_to, FINER), self.kind)
+
+    @property
+    def leanings(self) -> list[float]:
+        """To a question, a new value, a removal, an addition and a fix."""
+        odds = self.odds if self.mode == "auto" else {k: self.odds[k] * (k in self._side) for k in KINDS}
+        removal = odds["set"] * self.finer.get("remove", 0)
+        shares = [sum(map(odds.__getitem__, QUESTIONS)), odds["set"] - removal, removal + odds["delete"]]
+        return [share / (sum(odds.values()) or 1) for share in (*shares, odds["add"], odds["fix"])]
 
     def is_to(self, finer: str) -> bool:
         return self.kind == FINER[finer] and self.finer.get(finer, 0) > 0.5

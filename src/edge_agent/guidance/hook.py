@@ -6,7 +6,7 @@ from typing import Any
 
 from ..common.messages import Message, Reply
 from ..common.schemas import Schema
-from ..events import Look, Source, Verdict
+from ..events import Event, Source, Verdict
 from ..protocols.base import ToolCall
 from ..tools.writing import Write
 from .gbnf import Sequence
@@ -54,7 +54,7 @@ class Hook:
     def __init__(self, run: RunState) -> None:
         self.run = run
 
-    def open(self, opening: Opening) -> Iterable[Look]:
+    def open(self, opening: Opening) -> Iterable[Event]:
         """Adds to the prompt, and yields the steps that it took by itself."""
         return ()
 

@@ -10,7 +10,7 @@ from ..common.keys import redact
 from ..common.messages import Reply, Request
 from ..common.token_count import clip
 from ..errors import InvalidAnswer
-from ..events import Look
+from ..events import Event
 from ..protocols.base import ToolCall
 from ..protocols.parsing import Answer, strip_reasoning
 from ..tools import Tools
@@ -37,6 +37,7 @@ from .several_calls import SeveralCalls
 from .state import Act, RunState
 from .unasked import Unasked
 from .units import Units
+from .unlikely_place import UnlikelyPlace
 from .whole_folders import WholeFolders
 
 # By switch, in the order in which they act. `prefill` and `context_budget` only shape the request itself.
@@ -55,6 +56,7 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("edit_guards", EditGuards),
     ("check_changes", CheckChanges),
     ("check_changes", BrokenReferences),
+    ("challenge", UnlikelyPlace),
     ("challenge", Challenge),
     ("challenge", MadeUp),
     ("challenge", Overlooked),
@@ -85,7 +87,7 @@ class Hooks(WriteWatcher):
         self._own_form = False  # whether a hook read the latest reply
         self._was_an_answer = False  # whether that was one, though a search may have taken its place
 
-    def open(self) -> Iterator[Look]:
+    def open(self) -> Iterator[Event]:
         run, job, transcript = self._run, self._run.job, self._run.transcript
         opening = Opening([run.protocol.system_prompt(run.specs)])
         for hook in self._hooks:

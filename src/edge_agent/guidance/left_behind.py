@@ -10,6 +10,7 @@ from ..finding.syntax import outline
 from ..finding.words import parts_of, telling_words, words_in
 from ..tools.reading import decode
 from .findings import first_line_of, removed_and_added
+from .forms import is_quotable
 from .state import RunState
 
 _NUMBER = re.compile(r"(?<![\w.,])\d+,\d\d(?![\w,]|\.\d)|(?<![\w.])\d+(?:\.\d+)*(?=[a-z]{0,2}\b)(?!\.\d)")
@@ -42,7 +43,7 @@ def places_left_behind(run: RunState) -> list[tuple[str, int]]:
         for index in excerpt.indexes if role_of(text.path) != "history" else ():
             if index in text.comment_lines and text.path not in run.changed and not run.guess.is_thorough:
                 continue  # it is about the code beside it
-            old = replaced.intersection(_NUMBER.findall(text.lines[index]))
+            old = replaced.intersection(_NUMBER.findall(text.lines[index])) if is_quotable(text.lines[index]) else ()
             place = words_in("\n".join(text.lines[at] for at in (*text.headings(index), index)))
             is_meant = named.intersection(words_in(text.path)) or any(
                 not w.isdigit() for w in asked.intersection(place)

@@ -6,23 +6,22 @@ Offered all lines, a small model copies from the top of the file, and never gets
 import re
 from collections.abc import Container
 
-from ..finding.blocks import block_at, holds_one_line, is_meant_whole, opens_a_collection, words_naming
+from ..finding.blocks import block_at, holds_one_line, is_an_item, is_meant_whole, opens_a_collection, words_naming
 from ..finding.excerpts import Excerpt
-from ..finding.passages import margin_of
+from ..finding.line_signs import ENTRY
+from ..finding.passages import Text, margin_of
 from ..finding.roles import role_of
 from ..finding.syntax import is_code
 from ..finding.words import is_english, telling_words, words_in
 from .findings import FEW_PASSAGES, removed_and_added
 from .left_behind import places_left_behind
-from .line_scores import score_lines
 from .state import RunState
 
-# How far a line may score below the best. The more lines a small model is offered, the oftener it takes a wrong one.
-MOST_BEHIND, _MOST_BEHIND_IN_DOUBT = 1.5, 3
+# How likely a line must be, beside the best. The more lines a small model is offered, the oftener it takes a wrong one.
+_RIVAL, _RIVAL_AFTER_A_POLL, _RIVAL_IN_DOUBT, _WORTH_SHOWING = 0.3, 0.6, 0.05, 0.1
 _MOST_COMPARED = 200
-_LINES_AROUND = 2
+_LINES_AROUND, _SHORT_BLOCK = 2, 12
 _BEFORE = re.compile(r"\b(?:before|above) ([^,.;:]{1,40})")
-_ENTRY = re.compile(r"\s*(?:[-*+] |\d+[.)] |\|)")
 
 
 def likely_lines(run: RunState, shown: list[Excerpt]) -> list[Excerpt]:
@@ -35,14 +34,14 @@ def likely_lines(run: RunState, shown: list[Excerpt]) -> list[Excerpt]:
     return _best(run, shown, without=written)
 
 
-def _best(run: RunState, shown: list[Excerpt], *, without: Container[str]) -> list[Excerpt]:
-    searches = [str(act.call.args.get("text")) for act in run.acts if act.call.name == "find"]
-    lines = [(e.text, i) for e in shown for i in e.indexes if (x := e.text.lines[i].rstrip()) and x not in without]
-    if not (0 < len(lines) <= _MOST_COMPARED and (searches or is_english(run.task))):
+def _best(run: RunState, shown: list[Excerpt], *, without: Container[str], rival: float = 0) -> list[Excerpt]:
+    lines = [(e.path, i) for e in shown for i in e.indexes if (x := e.text.lines[i].rstrip()) and x not in without]
+    odds = {place: run.findings.odds[place] for place in lines if place in run.findings.odds}
+    if not odds or (run.findings.rivals <= FEW_PASSAGES and not (is_english(run.task) or run.findings.needs_search)):
         return []
-    scores = score_lines(" ".join([run.aim, run.background, *searches]), lines, run.findings.lags, run.encoder)
-    least = max(scores) - (MOST_BEHIND if _is_narrow(run) else _MOST_BEHIND_IN_DOUBT)
-    return _only(shown, {(text.path, i) for (text, i), score in zip(lines, scores, strict=True) if score >= least})
+    narrow = _RIVAL_AFTER_A_POLL if run.findings.was_polled else _RIVAL
+    least = max(odds.values()) * (rival or (narrow if _is_narrow(run) else _RIVAL_IN_DOUBT))
+    return _only(shown, {place for place, share in odds.items() if share >= least})
 
 
 def _is_narrow(run: RunState) -> bool:
@@ -62,6 +61,7 @@ def worth_showing(run: RunState) -> list[Excerpt]:
         return shown
     if not _is_narrow(run):
         return [e for e in shown if e is shown[0] or any(e.path == other.path for other in likely)]
+    likely = _best(run, shown, without=(), rival=_WORTH_SHOWING)  # with those for a second try
     wanted = [*likely, *(lines_to_remove(shown, likely, run.aim) if guess.is_to("remove") else ())]
     near = {
         (e.path, at)
@@ -81,9 +81,30 @@ def is_a_block_to_go(run: RunState, likely: list[Excerpt]) -> bool:
 def lines_to_remove(shown: list[Excerpt], likely: list[Excerpt], aim: str) -> list[Excerpt]:
     """A line that opens a block only if the task means all of that, or it is a likely function."""
     places = {(e.path, i) for e in likely for i in e.indexes if e.text.function_at(i) or not block_at(e.text, i)[1:]}
+    places |= {(e.path, at) for e in likely for i in e.indexes for at in _short_blocks_around(e.text, i)}
+    places |= _spoken_of_in_likely_functions(shown, places, aim)
     places |= {(e.path, i - 1) for e in likely for i in e.indexes if holds_one_line(e.text, i - 1)}
     places |= {(e.path, i) for e in shown for i in e.indexes[:_MOST_COMPARED] if is_meant_whole(e.text, i, aim)}
     return _only(shown, places)
+
+
+def _spoken_of_in_likely_functions(
+    shown: list[Excerpt], places: Container[tuple[str, int]], aim: str
+) -> set[tuple[str, int]]:
+    """A function's name may only say where the line is."""
+    asked = set(telling_words(aim))
+    inside = (
+        (e, i) for e in shown for i in e.indexes if (f := e.text.function_at(i)) and (e.path, f.signature) in places
+    )
+    return {(e.path, index) for e, index in inside if asked.intersection(words_in(e.text.lines[index]))}
+
+
+def _short_blocks_around(text: Text, index: int) -> list[int]:
+    """A function or an item of a list is often described by what is inside it."""
+    if function := text.function_at(index):
+        return [function.signature] * (len(set(function.lines) - text.comment_lines) <= _SHORT_BLOCK)
+    items = (at for at in text.headings(index) if is_an_item(text, at))
+    return [at for at in items if len(block_at(text, at)) <= _SHORT_BLOCK]
 
 
 def lines_to_add_after(shown: list[Excerpt], likely: list[Excerpt], aim: str) -> list[Excerpt]:
@@ -95,7 +116,7 @@ def lines_to_add_after(shown: list[Excerpt], likely: list[Excerpt], aim: str) ->
     places = set(wanted)
     for excerpt in shown:
         text, indexes = excerpt.text, excerpt.indexes
-        entries = {i for i in indexes if text.is_rows or (text.is_prose and _ENTRY.match(text.lines[i]))}
+        entries = {i for i in indexes if text.is_rows or (text.is_prose and ENTRY.match(text.lines[i]))}
         if is_code(text.path) or role_of(text.path) == "history" or not entries:
             places |= {(text.path, index) for index in _near_the_named_section(excerpt, aim)}
         for opener in (index for index in indexes[:_MOST_COMPARED] if opens_a_collection(text, index)):
@@ -117,7 +138,7 @@ def _near_the_named_section(excerpt: Excerpt, aim: str) -> list[int]:
 
 def is_to_precede(line: str, aim: str) -> bool:
     """Whether the task wants what it adds before this entry of a list."""
-    place = _BEFORE.search(aim[:1000]) if _ENTRY.match(line) else None
+    place = _BEFORE.search(aim[:1000]) if ENTRY.match(line) else None
     return bool(place and set(telling_words(place[1])).intersection(words_in(line)))
 
 
@@ -125,7 +146,7 @@ def _is_a_named_step(line: str, aim: str) -> bool:
     """In a numbered list the order matters, so the task may say which step the new one follows."""
     if is_to_precede(line, aim):
         return True
-    return line.lstrip()[:1].isdigit() and bool(_ENTRY.match(line) and set(telling_words(aim)) & set(words_in(line)))
+    return line.lstrip()[:1].isdigit() and bool(ENTRY.match(line) and set(telling_words(aim)) & set(words_in(line)))
 
 
 def lines_pointed_at(run: RunState, shown: list[Excerpt]) -> list[Excerpt]:

@@ -11,15 +11,17 @@ from ..common.token_count import clip, estimate
 from ..errors import ToolError
 from ..events import Event, Final, Look, Observation
 from ..finding import excerpts
+from ..finding.line_odds import Odds, by_their_lines, odds_of_lines
+from ..finding.line_signs import LITERAL, marks_of
 from ..finding.overview import overview, readme_of
 from ..finding.passages import Passage, Text
-from ..finding.ranking import Query, Ranked, is_flat, lags_of, quotations_in
+from ..finding.ranking import Query, Ranked, is_flat, quotations_in
 from ..finding.roles import is_about_comments, roles_asked_for
 from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
 from .deletions import means_a_block
-from .findings import first_line_of
-from .guess import guess
+from .findings import LIKELY_LINE, first_line_of
+from .guess import FAINT, guess
 from .likely_tables import likely_tables, singles_out_rows, without_near_codes
 from .new_sections import is_newest_first
 from .own_tools import fitting_tools
@@ -27,6 +29,7 @@ from .plain_sql import table_names
 from .state import RunState
 
 _FEW_PASSAGES = 10
+_KINDS_OF_A_LINE = ("ask", "table", "set", "add", "fix")
 _MOST_PATHS, _MOST_NEIGHBOURS = 5000, 6
 _BYSTANDERS = {"fix": {"tests"}, "set": {"history"}, "add": {"generated"}}  # roles of files, by the kind of task
 _DATE = re.compile(r"(?<!\d)\d{4}[-_.]\d\d(?:[-_.]\d\d)?(?!\d)")
@@ -38,6 +41,7 @@ class Looking:
 
     def __init__(self, run: RunState, budget: int, searched: Sequence[Text]) -> None:
         self._run, self._findings, self._budget, self._searched = run, run.findings, budget, searched
+        self.odds: Odds = {}  # where the task is about one line
 
     def look(self) -> None:
         run, findings, guess, query = self._run, self._findings, self._run.guess, self._query()
@@ -64,10 +68,23 @@ class Looking:
             self._show_matches(query, self._budget - self._show_neighbours())
         else:
             self._show_matches(query, self._budget // (3 if guess.kind == "rename" else 1))
-        if guess.kind == "fix" and not run.failure and self._quotes_a_comment:
-            run.guess = guess.as_kind("set")
         if not (findings.passages or findings.surveys or findings.needs_search or run.job.material) and findings.paths:
             self._show_map(self._budget // 3)
+
+    def revise_the_guess(self) -> None:
+        """What reads like a bug may prove to be about a wording or a setting."""
+        run = self._run
+        if run.guess.kind == "fix" and not run.failure and (self._quotes_a_comment or self._is_about_a_setting):
+            run.guess = run.guess.as_kind("set")
+
+    @property
+    def _is_about_a_setting(self) -> bool:
+        line, share = next(iter(self.odds.items()), (None, 0))
+        if not line or share < LIKELY_LINE or not self._run.guess.may_be("set", share=FAINT):
+            return False
+        is_outside_code = line.passage.role == "settings" or not line.passage.text.function_at(line.at)
+        is_a_message = bool(quotations_in(self._run.aim)) and "sentence" in marks_of(line)
+        return is_a_message or (is_outside_code and bool(LITERAL.search(line.content)))
 
     @property
     def _quotes_a_comment(self) -> bool:
@@ -131,14 +148,26 @@ class Looking:
             if run.guess.wants_change
             else without_near_codes(ranked, query.text)
         )
-        findings.lags = lags_of(ranked)
+        self._choice = ranked, query, budget
+        is_about_a_line = run.guess.kind in _KINDS_OF_A_LINE and not (
+            query.frames or query.suspects or query.only_source
+        )
+        odds = odds_of_lines(query, ranked, run.guess.leanings, run.encoder) if is_about_a_line else {}
+        self._shown_before = list(findings.passages)
+        self.choose_again(odds)
+        if not run.guess.wants_change and is_english(run.task):  # elsewhere, any noun may have a capital
+            self._grep_for_a_missing_name(query)
+
+    def choose_again(self, odds: Odds) -> None:
+        run, findings, (ranked, query, budget) = self._run, self._findings, self._choice
+        self.odds, findings.passages = odds, list(self._shown_before)
+        findings.odds = query.odds = {line.place: share for line, share in odds.items()}
+        ranked = by_their_lines(ranked, odds) if odds and run.guess.kind != "fix" else ranked
         findings.add(excerpts.choose(ranked, query, budget, list(filter(None, map(run.files.text, query.named)))))
         if run.guess.wants_change and findings.passages and is_newest_first(findings.passages[0].text):
             self._show_the_newest_release(findings.passages[0])
         if not (run.guess.wants_change or query.named):
             _put_the_newer_first(findings.passages, query.text)
-        if not run.guess.wants_change and is_english(run.task):  # elsewhere, any noun may have a capital
-            self._grep_for_a_missing_name(query)
 
     def _without_bystanders(self, ranked: Ranked, query: Query) -> Ranked:
         """Tests describe a bug best, and old releases speak of every setting. Shown them, a model edits them."""

@@ -4,7 +4,7 @@ import json
 import time
 from collections.abc import Callable, Generator
 from contextlib import closing as closed_after
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from ..backends.base import Backend, Delta, Waiting
 from ..common.messages import Reply, Request
@@ -12,8 +12,10 @@ from ..common.token_count import estimate, estimate_messages
 from ..errors import BackendError, ContextOverflow
 from ..events import Compaction, Event, Progress, Token, Tokens
 from ..protocols.parsing import MAX_REPLY_CHARS
-from .hooks import Hooks
 from .state import RunState
+
+if TYPE_CHECKING:
+    from .hooks import Hooks
 
 LAST_WORD = "\n\nNo more tools can be used. Give your best final answer now."
 _OVERFLOW_RETRIES = 4
@@ -25,7 +27,7 @@ class Cost(TypedDict):
 
 
 def call_model(
-    run: RunState, hooks: Hooks, n: int, *, closing: bool
+    run: RunState, hooks: "Hooks", n: int, *, closing: bool
 ) -> Generator[Event, None, tuple[Reply, str, Cost]]:
     """Returns the reply, the newest message that the model saw, and the cost."""
     if closing and run.did_latest_change_fail and run.on.challenge and not run.answer_type:
@@ -45,10 +47,11 @@ def call_model(
             retries += 1
             if retries > _OVERFLOW_RETRIES or not run.transcript.learn_from(overflow):
                 raise
-    latency_ms = ms_since(started)
+    latency_ms = ms_since(started) + run.ms_aside
     if reply.tokens and not reply.tokens.estimated:
         run.transcript.calibrate(reply.tokens.read + reply.tokens.cached)
-    tokens = reply.tokens or _estimated(request, reply)
+    tokens = (reply.tokens or _estimated(request, reply)) + run.tokens_aside
+    run.tokens_aside, run.ms_aside = Tokens(), 0
     return reply, str(request.messages[-1].get("content") or ""), {"latency_ms": latency_ms, "tokens": tokens}
 
 

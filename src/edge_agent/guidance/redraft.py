@@ -18,7 +18,7 @@ from ..protocols.base import ToolCall
 from ..protocols.text import TextProtocol
 from .asked import is_about_code, new_method
 from .form_calls import Rivals, call_for
-from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE, REWRITE, read_block
+from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE, REWRITE, is_quotable, read_block
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
 from .likely_lines import is_a_block_to_go, likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
@@ -212,7 +212,7 @@ def _edits_of(shown: list[Excerpt], *, of_a_bug: bool, most: int = _MOST_OLD_LIN
 
 def _a_line_of(excerpt: Excerpt) -> Expression | None:
     lines = (excerpt.text.lines[index] for index in excerpt.indexes[:_MOST_LINES])
-    return one_of_lines([[line] for line in lines if _is_quotable(line)], 1)
+    return one_of_lines([[line] for line in lines if is_quotable(line)], 1)
 
 
 def _old_lines(excerpt: Excerpt, most: int, *, of_a_bug: bool) -> Expression | None:
@@ -223,17 +223,13 @@ def _old_lines(excerpt: Excerpt, most: int, *, of_a_bug: bool) -> Expression | N
         openers |= text.comment_lines
     else:
         openers -= {index for index in openers if _WITH_A_DEFAULT.search(text.lines[index])}
-    offered = [i for i in excerpt.indexes[:_MOST_LINES] if i not in openers and _is_quotable(text.lines[i])]
+    offered = [i for i in excerpt.indexes[:_MOST_LINES] if i not in openers and is_quotable(text.lines[i])]
     groups: list[list[str]] = []
     for previous, index in pairwise([-1, *offered]):
         if not groups or any(map(str.strip, text.lines[previous + 1 : index])):
             groups.append([])
         groups[-1].append(text.lines[index])
     return one_of_lines(groups, most)
-
-
-def _is_quotable(line: str) -> bool:
-    return len(line) < 600 and CLOSE not in line
 
 
 def function_starts(excerpt: Excerpt) -> Iterator[str]:

@@ -10,7 +10,7 @@ from ..backends.base import Backend
 from ..common.keys import redact
 from ..common.token_count import estimate
 from ..errors import ToolError, UsageError
-from ..events import Change
+from ..events import Change, Tokens
 from ..finding.encoder import FILES, REPOSITORY, Encoder
 from ..finding.finder import Finder
 from ..protocols.base import Protocol, ToolCall
@@ -71,6 +71,8 @@ class RunState:
     hidden_tools: set[str] = field(default_factory=set)  # to save room
     steps_left: int = 0  # after the current one
     stuck: str = ""  # why further steps are pointless
+    tokens_aside: Tokens = field(default_factory=Tokens)  # of a poll, which counts towards the next model call
+    ms_aside: int = 0  # likewise
     notices: list[str] = field(default_factory=list)  # about downloads
 
     def __post_init__(self) -> None:

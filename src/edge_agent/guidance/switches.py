@@ -33,6 +33,7 @@ class Guidance:
     proofread: bool = True
     parts: bool = True
     plain_sql: bool = True
+    poll: bool = True
 
     @classmethod
     def named(cls, level: str, *, local: bool = True) -> "Guidance":

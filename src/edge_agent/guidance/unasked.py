@@ -5,7 +5,7 @@ from collections import Counter
 
 from ..errors import ToolError
 from ..events import Change
-from ..finding.excerpts import LITERAL
+from ..finding.line_signs import LITERAL
 from ..finding.ranking import quotations_in
 from ..finding.roles import is_about_comments, role_of, roles_asked_for
 from ..finding.syntax import without_comments
