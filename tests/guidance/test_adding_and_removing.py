@@ -7,7 +7,7 @@ from support.gbnf import allows
 from support.guided import play
 from support.scripted import action, final
 
-from edge_agent.guidance.forms import ADD, EDIT, INSERT, REMOVE, block
+from edge_agent.guidance.forms import ADD, CREATE, EDIT, INSERT, REMOVE, block
 from edge_agent.guidance.repeats import is_looping
 
 FINISHED = final("Finished.")
@@ -152,3 +152,37 @@ def test_an_appended_constant_replaces_its_namesake_of_one_line(tmp_path, before
 def test_removing_the_first_line_of_a_class_removes_nothing(tmp_path):
     play(tmp_path, {"a.py": KILN}, "Remove the kiln line", block(REMOVE, "a.py", "class Kiln:"), FINISHED, FINISHED)
     assert (tmp_path / "a.py").read_text() == KILN
+
+
+def test_a_target_goes_with_its_only_command(tmp_path):
+    files = {"Makefile": "fire:\n\tkiln --hot\n\nglaze:\n\tdip --blue\n"}
+    play(tmp_path, files, "Remove the target that dips", block(REMOVE, "Makefile", "dip --blue"), FINISHED)
+    assert (tmp_path / "Makefile").read_text() == "fire:\n\tkiln --hot\n"
+
+
+def test_a_new_file_among_its_like_is_shown_how_they_start(tmp_path):
+    files = {"test/kiln.test.js": "const test = require('node:test');\n" + "\n// more\n" * 200, "pot.js": "let a;\n"}
+    _, requests = play(tmp_path, files, "Add test/pot.test.js with a test that a is 2", FINISHED)
+    assert "require('node:test')" in requests[0].messages[-1]["content"]
+
+
+def test_a_move_that_misses_the_name_that_the_task_gives_is_the_last(tmp_path):
+    wrong = action("move_file", path="drafts/may.md", to="old/may.md")
+    events, requests = play(tmp_path, FOLDERS, "Move the spring draft to april.md", wrong, FINISHED)
+    assert not allows(requests[1], action("move_file", path="drafts/june.md", to="old/june.md"))
+    assert events[-1].change_missing
+
+
+@pytest.mark.parametrize(
+    ("task", "is_made"),
+    [
+        ("Create a shelves.txt that lists the shelves", False),
+        ("Create a shelves.txt that lists 90 shelves", True),
+        ("Create a shelves.txt with the shelves from plan.md", True),
+    ],
+)
+def test_a_model_that_counts_on_unasked_is_cut_off(tmp_path, task, is_made):
+    shelves = ",".join(f"shelf{n}" for n in range(60))
+    files = {"plan.md": shelves} if "plan" in task else {}
+    play(tmp_path, files, task, block(CREATE, "shelves.txt", shelves), final("I could not."))
+    assert (tmp_path / "shelves.txt").exists() == is_made

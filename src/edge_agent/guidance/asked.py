@@ -91,10 +91,11 @@ def lacking_files(run: RunState) -> list[str]:
     return [path for path in fitting if not run.files.exists(path) and path.lower() not in _made(run)]
 
 
-def names_a_new_file(run: RunState) -> bool:
-    """Where a file is likely to be made, and the task names none that exists."""
+def is_for_a_new_file(run: RunState) -> bool:
+    """It names one that fits its folder, or a file may well be made and it names none that exists."""
     written = (path for path, _ in written_paths(run.aim[:_TASK_CHARS]) if re.search(r"\.[A-Za-z]\w+$", path))
-    return run.guess.kind == "create" and not run.findings.named and any(written)
+    is_likely = run.guess.kind == "create" or (run.guess.kind == "add" and run.guess.may_be("create", share=0.25))
+    return bool(lacking_files(run)) or (is_likely and not run.findings.named and any(written))
 
 
 def lacking_file_name(run: RunState) -> list[str]:

@@ -7,7 +7,6 @@ from ..events import Look
 from ..finding.excerpts import Excerpt
 from ..finding.syntax import is_code
 from ..protocols.base import ToolCall
-from .asked import lacking_files
 from .hook import Hook, Opening
 from .likely_tables import is_a_log
 from .own_tools import is_for_own_tools
@@ -29,7 +28,6 @@ class Example(Hook):
         if run.answer_type or is_for_own_tools(run) or (run.job.material and not run.guess.wants_change):
             return []
         kind = "ask" if run.guess.kind == "table" else run.guess.kind
-        kind = "create" if kind == "add" and lacking_files(run) else kind
         kind = "release" if is_for_a_changelog(run) else kind
         may_get_a_table = run.findings.needs_search and run.guess.kind == "table"
         if may_get_a_table or (run.findings.tables and not any(map(run.findings.of, run.findings.tables))):

@@ -9,7 +9,7 @@ from ..events import Look
 from ..finding.mentions import words_for_paths
 from ..finding.syntax import is_code
 from ..tools.tables.answers import NO_ROW
-from .asked import lacking_files, lacking_values, names_a_new_file
+from .asked import is_for_a_new_file, lacking_file_name, lacking_values
 from .check_changes import what_is_left
 from .deletions import files_to_offer
 from .findings import LIKELY_LINE
@@ -120,7 +120,7 @@ class Focus(Hook):
             forms.add(INSERT)
         if run.guess.is_to("remove"):
             forms -= {ADD, INSERT}
-        if (run.guess.kind == "add" and lacking_files(run)) or names_a_new_file(run):
+        if is_for_a_new_file(run):
             forms = {CREATE}
         if not (tools <= self._writers and (tools or forms & menu.blocks.keys())):
             return
@@ -139,6 +139,9 @@ class Focus(Hook):
         """A small model goes on through the whole folder. The next file must match the task as well as the first."""
         run, (call, result) = self.run, self.run.acts[-1]
         if not (result.changes and call.name in menu.calls):
+            return
+        if call.name == _TOOLS["move"] and lacking_file_name(run):
+            _keep(menu, set())  # it has taken the task for another, and would move file after file
             return
         held_by, first = words_for_paths(run.task), run.changes[0]
         shared = held_by(first.moved_from or first.path)

@@ -19,6 +19,7 @@ from ..finding.ranking import Query, Ranked, is_flat, quotations_in
 from ..finding.roles import is_about_comments, roles_asked_for
 from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
+from .asked import is_for_a_new_file
 from .deletions import means_a_block
 from .findings import LIKELY_LINE, first_line_of
 from .guess import FAINT, guess
@@ -47,6 +48,8 @@ class Looking:
         run, findings, guess, query = self._run, self._findings, self._run.guess, self._query()
         findings.paths, findings.named = run.finder.paths, list(query.named)
         findings.raised_at = next(iter(query.frames), None) if guess.kind == "fix" and not run.job.history else None
+        if guess.kind == "add" and is_for_a_new_file(run):
+            guess = run.guess = guess.as_kind("create")
         findings.withheld = run.files.withheld_in(run.task)
         for path, why in findings.withheld.items():
             self._show("read_file", f"ERROR: {why}", path=path)

@@ -94,6 +94,8 @@ def removed(excerpt: Excerpt, old: list[str], task: str) -> Edit | None:
     span = range(places[0][0], places[0][-1] + 1)
     if (owner := text.function_at(span.start)) and _stands_for(owner, text, places[0], task):
         span = range(owner.signature, span.stop)
+    if holds_one_line(text, span.start - 1):
+        span = range(span.start - 1, span.stop)
     is_a_function = any(d.is_function and d.signature == span.start for d in text.outline.definitions)
     if is_a_function or holds_one_line(text, span.start) or is_meant_whole(text, span.start, task):
         return soundest(text, [Edit(_with_its_surroundings(text, block_at(text, span.start)), [])])

@@ -7,6 +7,7 @@ from collections import Counter
 from ..common.messages import Reply
 from ..errors import ToolError
 from ..events import Change, Look
+from ..finding.words import NAME
 from ..protocols.base import ToolCall
 from ..tools.writing import Write
 from .envelopes import MOST_CALLS
@@ -19,6 +20,7 @@ _FAILURES_TO_STOP = 3  # of a local model's changes, in a row
 _CUT_OFFS_TO_STOP = 2  # in a row: each takes as long as a reply can
 _LOOP_IN_PROSE, _LOOP_IN_CALL = 300, 1200  # characters
 _STUTTER = re.compile(r"(?=.{0,9}[A-Za-z]{2})(.{12,70}?)\1{3,}.{0,70}\Z", re.DOTALL)
+_SERIES = re.compile(r"(?=.{0,20}[A-Za-z])(.{4,40}?)\1{24,}.{0,40}\Z", re.DOTALL)
 _MAY_REPEAT = re.compile(r"write_file|^(?:Create|Add to) ", re.MULTILINE)  # a new file's content
 _STUCK = "The model kept repeating itself"
 
@@ -54,7 +56,15 @@ class Repeats(Hook):
             menu.blocks = {} if self.run.changes_files(call) else menu.blocks
 
     def is_runaway(self, text: str) -> bool:
-        return self.run.brain.local and is_looping(text)
+        return self.run.brain.local and (is_looping(text) or self._counts_on(text))
+
+    def _counts_on(self, text: str) -> bool:
+        """One item over and over with other numbers, which are neither copied nor, as far as we see, asked for."""
+        run, tail = self.run, text[-_LOOP_IN_CALL:]
+        if not re.search(r"\d", tail[-80:]) or re.search(r"\d\d", run.task):
+            return False
+        is_a_series = _SERIES.search(re.sub(r"\d", "", tail))
+        return bool(is_a_series) and any(word not in run.evidence for word in NAME.findall(tail)[-6:-1])
 
     def read(self, reply: Reply) -> None:
         self._cut_offs = self._cut_offs + 1 if reply.truncated else 0

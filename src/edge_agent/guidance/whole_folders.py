@@ -27,7 +27,10 @@ class WholeFolders(Hook):
 
 
 def rest_of_the_folder(run: RunState) -> list[str]:
-    """What is left beside the deleted files, where the task speaks only of their folder."""
+    """What is left beside the deleted files, where the task speaks only of their folder.
+
+    It is for the user alone: "the old draft" speaks of `drafts/` too, and a model that is told of the rest deletes it.
+    """
     deleted = [change.path for change in run.changes if change.deleted]
     if not deleted or run.was_declined or run.job.history or not set(deleted).isdisjoint(run.findings.named):
         return []
