@@ -62,7 +62,7 @@ class Start:
 
 @dataclass(frozen=True, kw_only=True)
 class Look:
-    """A step that the runtime took by itself. Unless it announces proofreading, it costs no model call or step."""
+    """A step that the runtime took by itself. Unless it announces proofreading, it is no step of the budget."""
 
     type: Literal["look"] = "look"
     action: str

@@ -1,4 +1,4 @@
-"""Before the first model call, the runtime finds what the task is about and shows it. The model can search so too."""
+"""Before the first step, the runtime finds what the task is about and shows it. The model can search so too."""
 
 import os
 import re

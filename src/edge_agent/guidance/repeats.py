@@ -12,6 +12,7 @@ from ..protocols.base import ToolCall
 from ..tools.writing import Write
 from .envelopes import MOST_CALLS
 from .findings import removed_and_added
+from .forms import ADD, CREATE
 from .hook import Hook, Menu, Opening
 from .state import Act, RunState
 
@@ -59,9 +60,9 @@ class Repeats(Hook):
         return self.run.brain.local and (is_looping(text) or self._counts_on(text))
 
     def _counts_on(self, text: str) -> bool:
-        """One item over and over with other numbers, which are neither copied nor, as far as we see, asked for."""
+        """In a file: one item over and over with other numbers, which are neither copied nor asked for."""
         run, tail = self.run, text[-_LOOP_IN_CALL:]
-        if not re.search(r"\d", tail[-80:]) or re.search(r"\d\d", run.task):
+        if not (text.startswith((CREATE, ADD)) and re.search(r"\d", tail[-80:])) or re.search(r"\d\d", run.task):
             return False
         is_a_series = _SERIES.search(re.sub(r"\d", "", tail))
         return bool(is_a_series) and any(word not in run.evidence for word in NAME.findall(tail)[-6:-1])
