@@ -102,9 +102,8 @@ def main():
     split = "held-out" if "--held-out" in sys.argv else "dev"
     with tempfile.TemporaryDirectory() as scratch:
         prepared = []
-        for finder, prompt, deciding in chain(
-            *(of(split, Path(scratch), encoder) for of in (request_cases, task_cases))
-        ):
+        source = split, Path(scratch), encoder
+        for finder, prompt, deciding in chain(request_cases(*source), task_cases(*source)):
             query = finder.query(prompt, wants_change=guess(prompt).wants_change)
             passages = finder.candidates(query)
             prepared.append((query, passages, ranking.signs_of(query, passages, encoder), deciding))

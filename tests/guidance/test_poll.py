@@ -79,8 +79,9 @@ def test_no_key_reaches_the_list(tmp_path, monkeypatch):
     assert requests[0].token_odds and "k7k7" not in str(requests[0].messages)
 
 
-@pytest.mark.parametrize(("task", "is_done"), [(TASK, False), ("Set the soak to 35 minutes in bea.ini", True)])
-def test_a_change_at_one_of_several_equal_places_is_not_confirmed(tmp_path, task, is_done):
-    events, _ = play(tmp_path, task, edit_of("bea.ini"), FINISHED, has_odds=False)
+@pytest.mark.parametrize("is_done", [False, True], ids=["polled", "with no poll to go by"])
+def test_a_change_at_one_of_several_equal_places_is_not_confirmed(tmp_path, is_done):
+    torn = Reply({"role": "assistant", "content": "A"}, token_odds=dict.fromkeys("ABCDEFGH", 0.12))
+    events, _ = play(tmp_path, TASK, *[torn] * (not is_done), edit_of("bea.ini"), FINISHED, has_odds=not is_done)
     assert events[-1].changed == ["bea.ini"] and events[-1].done == is_done
     assert any("Other places fit" in warning for warning in events[-1].warnings) != is_done

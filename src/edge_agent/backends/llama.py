@@ -39,14 +39,14 @@ class Llama(ChatServer):
         has_prefill = bool(dig(metadata(server, f"{server.root}/apply-template", options, trial), "prompt", of=str))
         native_tools = dig(props, "chat_template_caps", "supports_tools", of=bool)
         template = dig(props, "chat_template", of=str) or ""
+        parameters = dig(props, "default_generation_settings", "params", of=dict) or {}
         capabilities = Capabilities(
             window=dig(props, "default_generation_settings", "n_ctx", of=int) or options.window,
             constraint="grammar",
             prefill=has_prefill,
             native_tools=native_tools,
             call_tags=bool(has_prefill and native_tools and _TAGGED_CALL in template.replace('\\"', '"')),
-            token_odds=has_prefill
-            and dig(props, "default_generation_settings", "params", "n_probs", of=int) is not None,
+            token_odds=has_prefill and "n_probs" in parameters,
         )
         super().__init__(server, options, model, capabilities)
         self._listing = Listing(server, takes_any_name=not query)

@@ -118,11 +118,8 @@ class Agenda(Hook):
     def _take_up(self, first: int) -> None:
         self._at, self._is_over = next(at for at in range(first, len(self._parts)) if at not in self._made), False
         run, part, before = self.run, self._parts[self._at], self._parts[self._at - 1].aim if self._at else ""
-        guessed, changed, named = (
-            self._guess_of(part),
-            [*run.done_with, *run.changed],
-            [*run.named_before, *run.findings.named],
-        )
+        guessed = self._guess_of(part)
+        changed, named = [*run.done_with, *run.changed], [*run.named_before, *run.findings.named]
         if old := self._old_value_at(part):
             before = next(earlier.aim for earlier in reversed(self._parts[: self._at]) if values_in(earlier.aim))
         lacks_a_verb = old or (before and not guessed.may_be(guessed.kind, share=_CLEAR_KIND))

@@ -79,7 +79,7 @@ class FirstLook(Hook):
             (looking := Looking(run, self._budget, self._searched)).look()
             if odds := (yield from polled(run, looking.odds)):
                 findings.was_polled = True
-                looking.choose_again(odds)
+                looking.choose_by(odds)
             looking.revise_the_guess()
             if run.on.redraft and run.constraint == "grammar":
                 findings.passages = worth_showing(run)

@@ -43,6 +43,8 @@ class Looking:
     def __init__(self, run: RunState, budget: int, searched: Sequence[Text]) -> None:
         self._run, self._findings, self._budget, self._searched = run, run.findings, budget, searched
         self.odds: Odds = {}  # where the task is about one line
+        self._choice: tuple[Ranked, Query, int]  # what the passages were chosen from, and within which budget
+        self._shown_before = list(run.findings.passages)
 
     def look(self) -> None:
         run, findings, guess, query = self._run, self._findings, self._run.guess, self._query()
@@ -156,12 +158,12 @@ class Looking:
             query.frames or query.suspects or query.only_source
         )
         odds = odds_of_lines(query, ranked, run.guess.leanings, run.encoder) if is_about_a_line else {}
-        self._shown_before = list(findings.passages)
-        self.choose_again(odds)
+        self.choose_by(odds)
         if not run.guess.wants_change and is_english(run.task):  # elsewhere, any noun may have a capital
             self._grep_for_a_missing_name(query)
 
-    def choose_again(self, odds: Odds) -> None:
+    def choose_by(self, odds: Odds) -> None:
+        """The passages to show, in place of any that other odds led to."""
         run, findings, (ranked, query, budget) = self._run, self._findings, self._choice
         self.odds, findings.passages = odds, list(self._shown_before)
         findings.odds = query.odds = {line.place: share for line, share in odds.items()}

@@ -54,12 +54,15 @@ _WORDING = {
 }
 
 
+def can_poll(run: RunState) -> bool:
+    return run.on.poll and run.brain.capabilities.token_odds and run.findings.rivals > FEW_PASSAGES
+
+
 def polled(run: RunState, odds: Odds) -> Generator[Event, None, Odds | None]:
     """The odds with the model's opinion counted in. None if it was not asked, or named no letter."""
     wording = _WORDING["ask" if not run.guess.wants_change else "add" if run.guess.kind == "add" else "set"]
-    is_able = run.on.poll and run.brain.capabilities.token_odds and run.findings.rivals > FEW_PASSAGES
     is_a_bug = run.guess.kind == "fix" and not run.guess.may_be("set", share=FAINT)
-    if is_a_bug or not (is_able and odds and max(odds.values()) < _SURE):
+    if is_a_bug or not (can_poll(run) and odds and max(odds.values()) < _SURE):
         return None
     likeliest = list(islice(odds, len(_LETTERS)))
     paths = [line.passage.text.path for line in likeliest]

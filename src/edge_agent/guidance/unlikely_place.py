@@ -1,11 +1,15 @@
-"""A change at a line that was one of many as likely is more often wrong than right, and the user is told."""
+"""A change at a line that was one of many as likely is more often wrong than right, and the user is told.
+
+Without a poll the odds leave out what the model knows, and would cast doubt on most right changes.
+"""
 
 from difflib import SequenceMatcher
 
 from ..protocols.base import ToolCall
 from ..tools.writing import Write
-from .findings import FEW_PASSAGES, LIKELY_LINE, MOST_LINES_ALIGNED
+from .findings import LIKELY_LINE, MOST_LINES_ALIGNED
 from .hook import Ending, Hook
+from .poll import can_poll
 from .state import Act
 
 _REACH = {"set": 1, "add": 4}  # lines around a change that count as its place, by the kind of task
@@ -18,7 +22,7 @@ class UnlikelyPlace(Hook):
         """Only the first change for a task, since later ones follow from it. The odds are of the lines before it."""
         run, self._vetted = self.run, ""
         odds, reach = run.findings.odds, _REACH.get(run.guess.kind)
-        if run.changes or run.job.history or run.findings.rivals <= FEW_PASSAGES or not (odds and reach):
+        if run.changes or run.job.history or not (can_poll(run) and odds and reach):
             return
         before, after = (write.before or b"").splitlines(), (write.after or b"").splitlines()
         if not (before and after and len(before) < MOST_LINES_ALIGNED) or write.moved_from or call.name == "rename":
