@@ -119,8 +119,8 @@ def main():
             ranked = ranking.weighed(passages, signs, with_meaning=with_meaning)
             guessed = guess(query.text)
             odds = odds_of_lines(query, ranked, guessed.leanings, encoder if with_meaning else None)
-            query.odds = {line.place: share for line, share in odds.items()}
-            ranked = ranked if guessed.kind == "fix" else by_their_lines(ranked, odds)
+            query.odds = {line.place: share for line, share in odds.items() if guessed.wants_change}
+            ranked = by_their_lines(ranked, odds) if query.odds and guessed.kind != "fix" else ranked
             chosen = excerpts.choose(ranked, query, BUDGET, named)
             hit = any(decides(excerpt.path, excerpt.content, deciding) for excerpt in chosen)
             place = next((n for n, (_, p) in enumerate(ranked) if decides(p.text.path, p.content, deciding)), None)

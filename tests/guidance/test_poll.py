@@ -44,10 +44,11 @@ def test_only_the_picked_line_is_offered(tmp_path, path, line):
 
 
 def test_a_poll_is_no_step_but_its_tokens_count(tmp_path):
-    answer = Reply({"role": "assistant", "content": final("22 minutes.")}, Tokens(50, 0, 5))
-    events, requests = play(tmp_path, "How long is the soak?", picking("soak_minutes = 22"), answer, max_steps=1)
-    assert requests[1].messages[-1]["content"].endswith("soak_minutes = 22\n```\n\nTask: How long is the soak?")
-    assert events[-1].done and events[-1].total_tokens == Tokens(250, 0, 6)
+    replies = (
+        Reply({"role": "assistant", "content": text}, Tokens(50, 0, 5)) for text in (edit_of("cyd.ini"), FINISHED)
+    )
+    events, _ = play(tmp_path, TASK, picking("soak_minutes = 22"), *replies, max_steps=2)
+    assert events[-1].done and events[-1].total_tokens == Tokens(300, 0, 11)
     assert not of_type(events, "token")
 
 
@@ -64,6 +65,7 @@ def test_without_a_pick_the_rivals_are_all_offered(tmp_path, reply):
         (TASK, {"guidance": Guidance(poll=False)}),
         (TASK, {"files": KILNS}),
         (TASK, {"files": {"ada.ini": KILNS["ada.ini"], **FILLER}}),
+        ("How long is the soak?", {}),
         ("part7 crashes with a TypeError, fix the bug", {}),
     ],
 )

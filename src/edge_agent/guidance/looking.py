@@ -30,7 +30,7 @@ from .plain_sql import table_names
 from .state import RunState
 
 _FEW_PASSAGES = 10
-_KINDS_OF_A_LINE = ("ask", "table", "set", "add", "fix")
+_KINDS_OF_A_LINE = ("set", "add", "fix")  # questions are answered no better by it
 _MOST_PATHS, _MOST_NEIGHBOURS = 5000, 6
 _BYSTANDERS = {"fix": {"tests"}, "set": {"history"}, "add": {"generated"}}  # roles of files, by the kind of task
 _DATE = re.compile(r"(?<!\d)\d{4}[-_.]\d\d(?:[-_.]\d\d)?(?!\d)")

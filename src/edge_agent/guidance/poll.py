@@ -46,11 +46,6 @@ _WORDING = {
         "add a fan setting below the heat for cakes",
         'Beside which line does the addition go for the task "{}"?',
     ),
-    "ask": (
-        "You pick the one line of a project that answers a question.",
-        "how hot do we bake cakes?",
-        'Which line answers the question "{}"?',
-    ),
 }
 
 
@@ -60,7 +55,7 @@ def can_poll(run: RunState) -> bool:
 
 def polled(run: RunState, odds: Odds) -> Generator[Event, None, Odds | None]:
     """The odds with the model's opinion counted in. None if it was not asked, or named no letter."""
-    wording = _WORDING["ask" if not run.guess.wants_change else "add" if run.guess.kind == "add" else "set"]
+    wording = _WORDING["add" if run.guess.kind == "add" else "set"]
     is_a_bug = run.guess.kind == "fix" and not run.guess.may_be("set", share=FAINT)
     if is_a_bug or not (can_poll(run) and odds and max(odds.values()) < _SURE):
         return None
