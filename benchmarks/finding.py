@@ -118,8 +118,9 @@ def main():
             named = list(dict.fromkeys(p.text for p in passages if p.text.path in query.named))
             ranked = ranking.weighed(passages, signs, with_meaning=with_meaning)
             guessed = guess(query.text)
-            odds = odds_of_lines(query, ranked, guessed.leanings, encoder if with_meaning else None)
-            query.odds = {line.place: share for line, share in odds.items() if guessed.wants_change}
+            used = encoder if with_meaning else None
+            odds = odds_of_lines(query, ranked, guessed.leanings, used) if guessed.wants_change else {}
+            query.odds = {line.place: share for line, share in odds.items()}
             ranked = by_their_lines(ranked, odds) if query.odds and guessed.kind != "fix" else ranked
             chosen = excerpts.choose(ranked, query, BUDGET, named)
             hit = any(decides(excerpt.path, excerpt.content, deciding) for excerpt in chosen)

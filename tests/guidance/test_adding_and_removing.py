@@ -186,3 +186,12 @@ def test_a_model_that_counts_on_unasked_is_cut_off(tmp_path, task, is_made):
     files = {"plan.md": shelves} if "plan" in task else {}
     play(tmp_path, files, task, block(CREATE, "shelves.txt", shelves), final("I could not."))
     assert (tmp_path / "shelves.txt").exists() == is_made
+
+
+def test_the_start_of_a_neighbour_is_shown_though_no_search_leads_to_it(tmp_path):
+    files = {
+        "glazes/a.txt": "KILN CARD\n",
+        **{f"n{n}.md": f"Celadon glazes with ash, card {n}.\n" * 9 for n in range(9)},
+    }
+    _, requests = play(tmp_path, files, "Create a new file celadon.txt in glazes for celadon with ash", FINISHED)
+    assert "KILN CARD" in requests[0].messages[-1]["content"]

@@ -44,7 +44,7 @@ class Looking:
         self._run, self._findings, self._budget, self._searched = run, run.findings, budget, searched
         self.odds: Odds = {}  # where the task is about one line
         self._choice: tuple[Ranked, Query, int]  # what the passages were chosen from, and within which budget
-        self._shown_before = list(run.findings.passages)
+        self._shown_before: list[excerpts.Excerpt] = []  # such as the start of a new file's neighbour
 
     def look(self) -> None:
         run, findings, guess, query = self._run, self._findings, self._run.guess, self._query()
@@ -153,7 +153,7 @@ class Looking:
             if run.guess.wants_change
             else without_near_codes(ranked, query.text)
         )
-        self._choice = ranked, query, budget
+        self._choice, self._shown_before = (ranked, query, budget), list(findings.passages)
         is_about_a_line = run.guess.kind in _KINDS_OF_A_LINE and not (
             query.frames or query.suspects or query.only_source
         )
