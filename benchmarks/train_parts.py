@@ -8,12 +8,15 @@ tuning and one is held out.
 
 import re
 import sys
+from collections import Counter
 from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
+from train_guess import read as read_labelled
 
 from edge_agent.guidance import parts
+from edge_agent.guidance.guess import QUESTIONS
 
 LINES = (Path(__file__).with_name("requests") / "parts.txt").read_text().splitlines()
 SPLITS = {"train": range(8), "dev": [8], "held_out": [9]}
@@ -32,10 +35,21 @@ def read(lines):
         yield "".join(pieces[1::2]), dict(zip(starts, roles, strict=False))
 
 
+def commands():
+    """Words that often open a request for a change, and hardly ever a bug report or a question."""
+    changes, others = Counter(), Counter()
+    for label, text in read_labelled("train"):
+        counts = others if label in (*QUESTIONS, "fix") else changes
+        counts.update(re.findall(r"\w+", text.lower())[:1])
+    anywhere = Counter(word for _, text in read_labelled("train") for word in re.findall(r"\w+", text.lower()))
+    return sorted(w for w, n in changes.items() if n >= max(3, 2 * others[w], anywhere[w] / 6))
+
+
 def train():
     from scipy.sparse import csr_matrix
     from sklearn.linear_model import LogisticRegression
 
+    parts.COMMANDS_FILE.write_text("\n".join(commands()) + "\n")
     rows, labels = [], []
     for text, marked in read(lines_of("train")):
         clauses = parts.clauses_of(text)

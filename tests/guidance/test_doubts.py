@@ -78,12 +78,22 @@ def test_a_flag_that_nothing_holds_is_named(tmp_path):
     assert not ending.done and "--peak-heat" in ending.warnings[0]
 
 
-@pytest.mark.parametrize(("new", "is_done"), [("raise TypeError(cone)", True), ("cone = 0", False)])
-def test_an_extension_must_hold_the_error_that_the_task_names(tmp_path, new, is_done):
-    edit = action(
-        "edit_file", path="kiln/heat.py", old="    return", new=f"    if cone is None:\n        {new}\n    return"
-    )
-    assert (
-        play(tmp_path, PROJECT, "make peak_heat also raise a TypeError if cone is None", edit, FINISHED)[0][-1].done
-        == is_done
-    )
+@pytest.mark.parametrize(("files", "is_done"), [(PROJECT, False), ({"kiln/heat.py": PROJECT["kiln/heat.py"]}, True)])
+def test_new_behaviour_that_no_test_shows_is_unconfirmed(tmp_path, files, is_done):
+    new = "    if cone is None:\n        raise TypeError(cone)\n    return"
+    edit = action("edit_file", path="kiln/heat.py", old="    return", new=new)
+    ending = play(tmp_path, files, "make peak_heat also raise a TypeError if cone is None", edit, FINISHED)[0][-1]
+    assert ending.changed and ending.done == is_done and ending.unconfirmed != is_done
+
+
+def test_a_long_explanation_is_marked_but_not_turned_into_a_denial(tmp_path):
+    long = INVENTED.replace("thermocouple", "pyrometer") + " Each sample is smoothed before anything trusts it." * 5
+    events, _ = play(tmp_path, PROJECT, "Explain how the pyrometer gives the peak heat", long, long)
+    assert events[-1].unsupported and "smoothed" in events[-1].answer and not of_type(events, "nudge")
+
+
+@pytest.mark.parametrize(("new", "is_done"), [("shelf nine", True), ("shelf nine, freshly painted", False)])
+def test_a_new_wording_must_come_from_the_task(tmp_path, new, is_done):
+    edit = action("edit_file", path="kiln/part9.py", old="shelf 9", new=new)
+    ending = play(tmp_path, PROJECT, "change the text in part9.py to shelf nine", edit, FINISHED)[0][-1]
+    assert ending.done == is_done and ("freshly, painted" in str(ending.warnings)) != is_done

@@ -163,7 +163,7 @@ def test_an_old_value_is_looked_for_in_an_unshown_file_that_the_task_speaks_of(t
     monkeypatch.setattr("edge_agent.guidance.looking.Looking.look", lambda self: None)
     files = {"rules.md": RULES, path: "Only 12 a go!\n"}
     first = action("edit_file", path="rules.md", old="12 pounds", new="15 pounds")
-    _, requests = play(tmp_path, files, "A firing is 15 now, in the rules and the flyer", first, FINISHED)
+    _, requests = play(tmp_path, files, "A firing is 15 now in both the rules & the flyer", first, FINISHED)
     assert ("Only 12 a go!" in requests[1].messages[-1]["content"]) == is_quoted
 
 

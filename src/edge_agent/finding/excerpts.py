@@ -27,7 +27,8 @@ _MOST_CONSTANTS, _MOST_CALLED = 3, 2
 _SEARCHED_FOR_NUMBERS, _SEARCHED_FOR_TITLES = 8, 20  # passages
 _MOST_FILES_TO_CHANGE = 3  # shown more, a small model edits any of them
 _REFERENCE = re.compile(r"\$\{\{? *(?:[\w-]+\.)*([\w-]+)")  # as in ${HOST} and ${{ matrix.os }}
-_SHORT_COMMENT = 2  # lines
+_SHORT_COMMENT, _LINES_OF_A_SENTENCE = 2, 2  # lines; the second is on each side of one
+_ENDINGS = (".", "!", "?", ":")
 
 
 @dataclass(eq=False)
@@ -242,7 +243,8 @@ def _fitted(passage: Passage, query: Query, budget: int) -> list[int]:
         if _SHORT_COMMENT < len(comment) < len(kept) and comment.start in passage.lines and not is_meant:
             worded = [index for index in comment if passage.words_by_line.get(index)]
             telling = [] if query.wants_change else sorted(worded, key=lambda index: -weights[index])[:2]
-            stay = {comment[0], comment[-1], *worded[:1], *(index for index in telling if weights[index])}
+            stay = {comment[0], comment[-1], *worded[:1]}
+            stay |= {at for index in telling if weights[index] for at in _sentence_at(text, index, comment)}
             stay |= {index for index in comment if weights[index] >= _LIKELY}
             kept = [index for index in kept if index not in comment or index in stay]
     fixed = [*passage.headings, *([passage.definition.signature] if passage.definition else [])]
@@ -262,6 +264,20 @@ def _fitted(passage: Passage, query: Query, budget: int) -> list[int]:
             break
         shown.append(index)
     return shown if best in shown else []
+
+
+def _sentence_at(text: Text, index: int, comment: range) -> range:
+    """The lines of a sentence, up to a few. Half of one can say the opposite of the whole."""
+
+    def ends(at: int) -> bool:
+        return text.lines[at].rstrip().endswith(_ENDINGS) or not NAME.search(text.lines[at])
+
+    start = stop = index
+    while start > max(comment.start, index - _LINES_OF_A_SENTENCE) and not ends(start - 1):
+        start -= 1
+    while stop < min(comment[-1], index + _LINES_OF_A_SENTENCE) and not ends(stop):
+        stop += 1
+    return range(start, stop + 1)
 
 
 def _cost(text: Text, indexes: Iterable[int]) -> int:

@@ -1,12 +1,42 @@
 """Where an import leads: Python's dotted modules, and the quoted relative paths of JavaScript, C and their like."""
 
+import ast
 import posixpath
 import re
+import warnings
 from collections.abc import Container
+from typing import NamedTuple
 
 _DOTTED = re.compile(r"\s*(?:from\s+([\w.]+)(?=\s+import\b)|import\s+([\w.]+))")
 _QUOTED = re.compile(r"""(?:\b(?:from|import|require)\s*\(?\s*["'](\.[^"'\n]*)|#\s*include\s*"([^"\n]+))(?=["'])""")
 _SCRIPTS = (".js", ".ts", ".jsx", ".tsx", ".mjs", ".cjs", ".json")
+
+
+class Import(NamedTuple):
+    name: str  # that it binds
+    line: str  # that imports this name alone
+    is_relative: bool
+    stop: int  # the line after its statement
+
+
+def imports_in(code: str) -> list[Import]:
+    """Those that open a Python file."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            module = ast.parse(code)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return []
+    found = []
+    for node in module.body[ast.get_docstring(module) is not None :]:
+        if not isinstance(node, ast.Import | ast.ImportFrom):
+            break
+        dots = "." * node.level if isinstance(node, ast.ImportFrom) else ""
+        start = f"from {dots}{node.module or ''} " if isinstance(node, ast.ImportFrom) else ""
+        for alias in node.names:
+            line = f"{start}import {ast.unparse(alias)}"
+            found.append(Import(alias.asname or alias.name, line, bool(dots), node.end_lineno or node.lineno))
+    return found
 
 
 def import_in(path: str, line: str) -> tuple[int, int] | None:

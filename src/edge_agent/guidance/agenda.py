@@ -16,7 +16,7 @@ from .findings import FEW_PASSAGES, removed_and_added
 from .guess import Guess, guess
 from .hook import Ending, Hook, Opening
 from .left_behind import numbers_replaced_by
-from .parts import Part, clauses_of, parts_of
+from .parts import Part, clauses_of, is_a_command, parts_of
 from .state import Act, RunState
 
 PART = "part"  # the action of the look that tells of the next one
@@ -129,11 +129,14 @@ class Agenda(Hook):
         run.named_before = named
         # A part that names nothing may mean the same thing. One that changed nothing may be the reason for the next.
         names_something = values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)
-        stands_alone = self._at - 1 in self._made and (names_something or (not lacks_a_verb and self._leads_somewhere))
+        is_whole = not old and is_a_command(part.aim)
+        is_clear = (is_whole or not lacks_a_verb) and self._leads_somewhere
+        stands_alone = self._at - 1 in self._made and (names_something or is_clear)
         if not stands_alone:
             run.background = f"{before} {old}".rstrip()
             run.done_with = changed if lacks_a_verb and values_in(before) else []
-        if (topic := clauses_of(self._whole[0])[0]).rstrip().endswith(":"):  # it holds for all parts
+        topic = clauses_of(self._whole[0])[0]  # holds for all parts, but a clear one needs only a file from it
+        if topic.rstrip().endswith(":") and (not is_clear or run.finder.query(topic).named):
             run.background = f"{topic}{run.background}"
 
     @property

@@ -3,17 +3,20 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from ..finding.imports import import_in, redirected, target_of
 from ..finding.roles import role_of
 from ..finding.syntax import is_code
+from .guess import guess
 from .hook import Ending, Hook, Menu
+from .parts import clauses_of
 from .state import Act, RunState
 
 _EDIT = "edit_file"
 _LONGEST_LINE = 300
-_MOST_TOLD = 5
+_MOST_TOLD, _MOST_FILES = 5, 2000
 
 
 class Mend(NamedTuple):
@@ -58,15 +61,27 @@ class BrokenReferences(Hook):
 
 
 def _paths(run: RunState) -> Iterator[Mend]:
-    """Only in files that the task names, since it may not want other files changed."""
+    """In files that the task names. In others only if it asks for more than the move, since it may not want that."""
     moved = {c.moved_from: c.path for c in run.changes if c.moved_from and not run.files.exists(c.moved_from)}
-    named = (path for path in run.findings.named if path not in moved.values() and role_of(path) != "history")
+    places = run.findings.named
+    if moved and not set(places) - moved.keys() and _asks_for_more(run.aim):
+        names = [old.encode() for old in moved]
+        paths = (path for path in islice(run.files.paths(), _MOST_FILES) if role_of(path) not in ("generated", "data"))
+        places = [path for path in paths if any(map(run.files.start(path).__contains__, names))]
+    named = (path for path in places if path not in moved.values() and role_of(path) != "history")
     for text in filter(None, map(run.files.text, named if moved else ())):
         for old, new in moved.items():
             written = re.compile(rf"(?<![\w/.-]){re.escape(old)}(?![\w/-]|\.\w)")
             for line in map(str.strip, text.lines):
                 if len(line) <= _LONGEST_LINE and written.search(line) and new not in written.sub("", line):
                     yield Mend(text.path, line, new.join(written.split(line)))
+
+
+def _asks_for_more(aim: str) -> bool:
+    """Whether a clause after the move asks for an edit, as "and update the links" does."""
+    kinds = [guess(clause).kind for clause in clauses_of(aim[:1000])]
+    move = next((at for at, kind in enumerate(kinds) if kind in ("move", "rename")), 0)
+    return any(kind in ("fix", "set") for kind in kinds[move + 1 :])
 
 
 def _imports(run: RunState, only_in: set[str] | None) -> Iterator[Mend]:

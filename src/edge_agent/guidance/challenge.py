@@ -161,7 +161,12 @@ class Challenge(Hook):
         return run.guess.kind != "tour" and not _is_a_denial(answer) and is_mostly_unseen(answer, self.run.evidence)
 
     def _rests_on_an_absent_word(self, answer: str) -> bool:
-        """Asked about a thing that is not there, a model describes the nearest one under that name."""
+        """Asked about a thing that is not there, a model describes the nearest one under that name.
+
+        An explanation repeats the question's everyday words, which no file has, and is often right.
+        """
+        if len(answer) >= _SHORT_CHARS:
+            return False
         is_made_up = self._is_loose(answer) or (self._searched_reply >= 0 and bool(self._unsupported_in(answer)))
         return is_made_up and self._names_an_absent_word(answer)
 

@@ -1,13 +1,11 @@
 """Was the wanted change made? Only the runtime's records can tell."""
 
-import re
 from contextlib import suppress
 
 from ..errors import ToolError
 from ..events import Change
-from ..finding.ranking import names_in, spelled_out_in
+from ..finding.ranking import names_in
 from ..finding.syntax import is_code, undefined_names
-from ..finding.words import NAME
 from ..tools.reading import decode
 from .asked import is_about_code, lacking_file_name, lacking_files, lacking_names, lacking_values, values_in
 from .findings import FEW_PASSAGES, first_line_of, removed_and_added
@@ -83,7 +81,7 @@ def is_change_missing(run: RunState) -> bool:
 
 
 def _is_a_guess(run: RunState, ending: Ending) -> bool:
-    """Code changed at a place that only the search chose, among many. Unless a test confirms it, it is seldom right."""
+    """New behaviour, or code changed at a place that only the search chose. Without a test it is seldom right."""
     is_confirmed = run.did_latest_change_mend and ending.check in ("passed", "no_worse")
     if is_confirmed or ending.check == "failed" or run.findings.rivals <= FEW_PASSAGES or run.job.history:
         return False
@@ -91,16 +89,11 @@ def _is_a_guess(run: RunState, ending: Ending) -> bool:
     if not code:  # the docs now describe the bug
         is_prose = all((text := run.files.text(path)) and text.is_prose for path in run.changed)
         return bool(run.changed) and is_prose and run.guess.kind == "fix" and is_about_code(run)
+    if run.guess.is_to("extend") or any(change.created and not change.moved_from for change in code):
+        return True
     if any(_is_pointed_at(run, change) for change in code):
-        return run.guess.is_to("extend") and _lacks_what_is_spelled_out(run, code)
+        return False
     return run.guess.kind == "fix" or (run.guess.kind in ("set", "add") and all(_is_free(run, c) for c in code))
-
-
-def _lacks_what_is_spelled_out(run: RunState, code: list[Change]) -> bool:
-    """An option or an error that the task gives a function, and that no new line has."""
-    added = "\n".join(line for change in code for line in removed_and_added(change)[1])
-    wanted = [name.lstrip("-") for name in spelled_out_in(run.task)] + re.findall(r"\b[A-Z]\w*Error\b", run.task)[-1:]
-    return any(not re.search(rf"\b{re.escape(name)}\b", added) for name in wanted)
 
 
 def _is_free(run: RunState, change: Change) -> bool:
@@ -120,8 +113,7 @@ def _is_pointed_at(run: RunState, change: Change) -> bool:
         return change.path in run.findings.named
     path, line = run.findings.raised_at or ("", 0)
     has_raised = path == change.path and line in function.lines
-    names = NAME.findall(run.task) if run.guess.is_to("extend") else names_in(run.task)
-    return has_raised or change.path in run.findings.named or function.name in names
+    return has_raised or change.path in run.findings.named or function.name in names_in(run.task)
 
 
 def _failed_files(run: RunState) -> list[str]:

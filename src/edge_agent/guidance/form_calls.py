@@ -9,10 +9,11 @@ from ..finding.words import telling_words, words_in
 from ..protocols.base import ToolCall
 from . import placing
 from .asked import new_method
-from .forms import ADD, CREATE, INSERT, REMOVE, REWRITE, Written
+from .forms import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, Written
 from .likely_lines import is_to_precede
 from .line_edits import STEP, Edit, renumbered, with_its_comma, with_its_remark
 from .new_sections import in_a_changelog
+from .removals import is_a_removal
 from .second_keys import over_namesakes
 from .state import RunState
 
@@ -70,7 +71,7 @@ def _placed(run: RunState, written: Written, excerpt: Excerpt) -> Edit | None:
         return in_a_changelog(excerpt.text, new)
     if old is None:
         return None if form == CREATE else placing.with_functions(excerpt, new)
-    if form == REMOVE:
+    if form == REMOVE or (form == EDIT and run.guess.is_to("remove") and is_a_removal(excerpt.text, old, new)):
         return placing.removed(excerpt, old, run.aim)
     if form == INSERT and (edit := _before_its_entry(excerpt, old, new, run.aim)):
         return edit

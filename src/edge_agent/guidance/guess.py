@@ -30,7 +30,7 @@ _IDENTIFIER = re.compile(r"\b(?!test_)(?:[a-z]+[A-Z]|[A-Za-z]+_)\w+", re.ASCII)
 _MOST_SENTENCES = 6
 _FAILING_TESTS_LEAD = 2  # in log odds, where the user's check fails and the task speaks of tests
 _FAULT_FACTOR = 3  # by which a failing check, or a pasted traceback, makes a fix likelier than other changes
-_FRAME = re.compile(r'^ *(?:File "[^"\n]{1,300}", line \d|at [^\n]{1,300}:\d+:\d)', re.MULTILINE)
+FRAME = re.compile(r'^ *(?:File "[^"\n]{1,300}", line \d|at [^\n]{1,300}:\d+:\d)', re.MULTILINE)
 _TRACEBACK_CHARS = 4000
 _END_CHARS = 400  # a request stands before or after what is pasted with it
 
@@ -108,7 +108,7 @@ def guess(task: str, mode: str = "auto", *, tests_fail: bool = False) -> Guess:
     """The kind is also asked of each sentence, since a long lead-in makes any request look like a bug report."""
     sentences = re.split(r"(?<=[.?!:])\s+", task.strip(), maxsplit=_MOST_SENTENCES)
     lead = _FAILING_TESTS_LEAD * (tests_fail and "test" in task.lower())
-    whole, faults = _odds(task, lead), tests_fail + bool(_FRAME.search(task[-_TRACEBACK_CHARS:]))
+    whole, faults = _odds(task, lead), tests_fail + bool(FRAME.search(task[-_TRACEBACK_CHARS:]))
     parts = [_odds(sentence) for sentence in sentences] if 1 < len(sentences) <= _MOST_SENTENCES else [whole]
     odds: dict[str, float] = {}
     for side in (QUESTIONS, CHANGES):

@@ -15,6 +15,8 @@ from ..finding.syntax import is_code
 from ..finding.words import is_english, telling_words, words_in
 from .findings import FEW_PASSAGES, removed_and_added
 from .left_behind import places_left_behind
+from .named_lists import named_list
+from .removals import without_outdone_lines
 from .state import RunState
 
 # How likely a line must be, beside the best. The more lines a small model is offered, the oftener it takes a wrong one.
@@ -31,7 +33,8 @@ def likely_lines(run: RunState, shown: list[Excerpt]) -> list[Excerpt]:
     if has_failed or not (run.guess.kind in ("set", "add", "delete") or is_a_correction):
         return []
     written = {line for change in run.changes for line in removed_and_added(change)[1]}
-    return _best(run, shown, without=written)
+    likely = _best(run, shown, without=written)
+    return without_outdone_lines(likely, run.aim) if run.guess.is_to("remove") else likely
 
 
 def _best(run: RunState, shown: list[Excerpt], *, without: Container[str], rival: float = 0) -> list[Excerpt]:
@@ -55,6 +58,8 @@ def worth_showing(run: RunState) -> list[Excerpt]:
     """
     findings, guess, shown = run.findings, run.guess, run.findings.passages
     has_other_sources = findings.named[1:] or run.job.history or run.job.material  # of the new value
+    if not has_other_sources and findings.rivals > FEW_PASSAGES and (entries := named_list(run, shown)):
+        return [Excerpt(entries.text, [*entries.text.headings(entries.indexes[0]), *entries.indexes], [])]
     if has_other_sources or findings.rivals <= FEW_PASSAGES or not (guess.is_sure and guess.kind in ("set", "add")):
         return shown
     if not (likely := likely_lines(run, shown)):
@@ -81,11 +86,16 @@ def is_a_block_to_go(run: RunState, likely: list[Excerpt]) -> bool:
 def lines_to_remove(shown: list[Excerpt], likely: list[Excerpt], aim: str) -> list[Excerpt]:
     """A line that opens a block only if the task means all of that, or it is a likely function."""
     places = {(e.path, i) for e in likely for i in e.indexes if e.text.function_at(i) or not block_at(e.text, i)[1:]}
+    places |= {(e.path, i) for e in likely for i in e.indexes if _is_a_named_section(e.text, i, aim)}
     places |= {(e.path, at) for e in likely for i in e.indexes for at in _short_blocks_around(e.text, i)}
     places |= _spoken_of_in_likely_functions(shown, places, aim)
     places |= {(e.path, i - 1) for e in likely for i in e.indexes if holds_one_line(e.text, i - 1)}
     places |= {(e.path, i) for e in shown for i in e.indexes[:_MOST_COMPARED] if is_meant_whole(e.text, i, aim)}
     return _only(shown, places)
+
+
+def _is_a_named_section(text: Text, index: int, aim: str) -> bool:
+    return not text.is_prose and text.opens_section(index) and bool(words_naming(text, index, aim))
 
 
 def _spoken_of_in_likely_functions(

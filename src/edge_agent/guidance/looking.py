@@ -2,9 +2,9 @@
 
 import posixpath
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 from ..common.token_count import clip, estimate
@@ -24,6 +24,7 @@ from .deletions import means_a_block
 from .findings import LIKELY_LINE, first_line_of
 from .guess import FAINT, guess
 from .likely_tables import likely_tables, singles_out_rows, without_near_codes
+from .new_files import neighbours
 from .new_sections import is_newest_first
 from .own_tools import fitting_tools
 from .plain_sql import table_names
@@ -31,7 +32,7 @@ from .state import RunState
 
 _FEW_PASSAGES = 10
 _KINDS_OF_A_LINE = ("set", "add", "fix")  # questions are answered no better by it
-_MOST_PATHS, _MOST_NEIGHBOURS = 5000, 6
+_MOST_NEIGHBOURS = 6
 _BYSTANDERS = {"fix": {"tests"}, "set": {"history"}, "add": {"generated"}}  # roles of files, by the kind of task
 _DATE = re.compile(r"(?<!\d)\d{4}[-_.]\d\d(?:[-_.]\d\d)?(?!\d)")
 _PROPER_NAME = re.compile(r"(?<=\w )[^\W\d_a-z]\w{2,}|\b\w+_\w+|\b[a-z]+[A-Z]\w*")
@@ -208,15 +209,11 @@ class Looking:
 
     def _show_neighbours(self) -> int:
         """Of a new file: those in the folder that the task speaks of, and how one starts. Returns the tokens taken."""
-        asked, folders = set(telling_words(self._run.aim.lower())), defaultdict[str, list[str]](list)
-        for path in self._findings.paths[:_MOST_PATHS]:
-            folders[posixpath.dirname(path)].append(path)
-        meant = [name for name in folders if (words := words_in(posixpath.basename(name))) and words[0] in asked]
-        if len(meant) != 1:
+        if not (paths := neighbours(self._run)[:_MOST_NEIGHBOURS]):
             return 0
-        self._show("search_files", listing := "\n".join(folders[meant[0]][:_MOST_NEIGHBOURS]), glob=f"{meant[0]}/*")
-        first = self._run.files.text(folders[meant[0]][0])
-        self._findings.add([excerpts.start_of(first, self._budget // 5)] if first and first.lines else [])
+        self._show("search_files", listing := "\n".join(paths), glob=f"{posixpath.dirname(paths[0])}/*")
+        texts = (text for text in map(self._run.files.text, paths) if text and any(map(str.strip, text.lines)))
+        self._findings.add([excerpts.start_of(text, self._budget // 5) for text in islice(texts, 1)])
         return estimate(listing) + self._budget // 5
 
     def _show_map(self, budget: int) -> int:

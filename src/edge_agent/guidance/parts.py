@@ -13,14 +13,16 @@ from pathlib import Path
 from typing import Any
 
 from ..finding.words import telling_words
-from .guess import FINER, guess, pieces_of
+from .guess import FINER, FRAME, guess, pieces_of
 
 ROLES = GOES_ON, OPENS, ASIDE = range(3)  # of a clause: it continues the one before, opens an edit, or asks for none
 WEIGHTS_FILE = Path(__file__).with_name("parts.npz")
+COMMANDS_FILE = Path(__file__).with_name("commands.txt")  # words that mostly open a request; training finds them
 BUCKETS = 1 << 16
 SCALE = 64  # the weights are stored as whole sixty-fourths
-_CUT_COST = 1.4  # in log odds
+_CUT_COST = 1.2  # in log odds
 _READINGS = 4  # that are followed at once
+_WORDS_TO_THE_VERB = 3
 _MOST_PARTS, _MOST_CLAUSES = 5, 20
 _LONGEST_TASK = 1000  # characters; past this, something was pasted
 
@@ -38,7 +40,7 @@ class Part:
 
 def parts_of(task: str) -> list[Part]:
     """At least one. An aside stays in the text of the part beside it."""
-    clauses = clauses_of(task) if len(task) <= _LONGEST_TASK else []
+    clauses = clauses_of(task) if len(task) <= _LONGEST_TASK and not FRAME.search(task) else []
     roles = _likeliest_roles(clauses) if 1 < len(clauses) <= _MOST_CLAUSES else []
     if not 0 < roles.count(OPENS) <= _MOST_PARTS:
         return [Part(task, task)]
@@ -75,9 +77,16 @@ def features(clauses: list[str], roles: list[int]) -> dict[int, float]:
     values |= {f"second:{words[1:2]}": 0.5, f"{after}before{min(len(stretch.split()), 6)}": 0.5}
     values[f"{after}{_shapes(stretch)[-1:]}{_shapes(clause)[1:2]}"] = 0.5  # "A and B" pairs two things of one shape
     values[f"{after}{_guess(stretch).likeliest if index else ''}{_guess(clause).likeliest}"] = 0.5
+    # A command after a mere statement is the edit that the statement called for. After a command it is a new one.
+    was, now = any(map(is_a_command, clauses[start:index])), is_a_command(clause)
+    values |= {f"{was}{now}{sign}": 0.7 for sign in (after, words[:1], f"{after}{is_a_command(rest)}")}
     for name, text, weight in (("own", clause, 1.0), ("before", stretch, 0.6), ("rest", rest, 0.4)):
         values |= {f"{name}:{sign}": weight * value for sign, value in _signs_of(text).items()} if text else {}
     return {zlib.crc32(name.encode(errors="replace")) % BUCKETS: value for name, value in values.items()}
+
+
+def is_a_command(clause: str) -> bool:
+    return not _commands().isdisjoint(re.findall(r"\w+", clause[:60].lower())[:_WORDS_TO_THE_VERB])
 
 
 def _joins_a_pair(task: str, conjunction: re.Match[str]) -> bool:
@@ -105,6 +114,8 @@ def _likeliest_roles(clauses: list[str]) -> list[int]:
             odds -= np.logaddexp.reduce(odds)
             if OPENS in roles:  # what ends in a colon is not complete
                 odds[OPENS] -= math.inf if clauses[len(roles) - 1].rstrip().endswith(":") else _CUT_COST
+            elif roles and clauses[len(roles) - 1].rstrip().endswith(":") and is_a_command(clauses[len(roles)]):
+                odds[GOES_ON] = -math.inf  # or the first edit of a list passes for a part of its heading
             longer += [(score + odds[role], [*roles, role]) for role in ROLES if roles or role != GOES_ON]
         best = sorted(longer, reverse=True)[:_READINGS]
     return next((roles for _, roles in best if OPENS in roles), [])
@@ -116,6 +127,11 @@ def _signs_of(text: str) -> dict[str, float]:
     kinds = guessed.odds | {finer: share * guessed.odds[FINER[finer]] for finer, share in guessed.finer.items()}
     signs = {kind: odds / 2 for kind, odds in kinds.items()} | {"digit": 0.3 * any(map(str.isdigit, text))}
     return signs | {str(piece): 1 / math.sqrt(len(group)) for group in pieces_of(text) for piece in group}
+
+
+@cache
+def _commands() -> frozenset[str]:
+    return frozenset(COMMANDS_FILE.read_text().split())
 
 
 @cache

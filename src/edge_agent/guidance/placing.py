@@ -87,7 +87,7 @@ def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
 
 
 def removed(excerpt: Excerpt, old: list[str], task: str) -> Edit | None:
-    """A line takes along what is nested below it. A section or a class goes whole only if the task means that."""
+    """A line takes along what is nested below it. A class or a section of prose goes whole only if that is meant."""
     text, places = excerpt.text, places_of(excerpt, old)
     if len(places) != 1:
         return None
@@ -97,7 +97,8 @@ def removed(excerpt: Excerpt, old: list[str], task: str) -> Edit | None:
     if holds_one_line(text, span.start - 1):
         span = range(span.start - 1, span.stop)
     is_a_function = any(d.is_function and d.signature == span.start for d in text.outline.definitions)
-    if is_a_function or holds_one_line(text, span.start) or is_meant_whole(text, span.start, task):
+    is_a_section = not text.is_prose and text.opens_section(span.start)  # its settings would join the one above
+    if is_a_function or is_a_section or holds_one_line(text, span.start) or is_meant_whole(text, span.start, task):
         return soundest(text, [Edit(_with_its_surroundings(text, block_at(text, span.start)), [])])
     is_a_class = any(d.signature == span.start for d in text.outline.definitions)  # too much to lose for one line
     if len(span) == 1 and not is_a_class and len(nest := nest_at(text, span.start)) > 1:

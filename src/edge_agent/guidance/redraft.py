@@ -1,6 +1,5 @@
 """Offers the forms of `forms` for the lines that were shown, and reads the reply."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from itertools import pairwise
@@ -9,7 +8,6 @@ from ..common.messages import Reply
 from ..events import Look
 from ..finding.blocks import block_at, opens_a_collection
 from ..finding.excerpts import Excerpt
-from ..finding.mentions import written_paths
 from ..finding.passages import VERSION, Text
 from ..finding.roles import is_about_comments
 from ..finding.syntax import is_code
@@ -22,13 +20,15 @@ from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE,
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
 from .likely_lines import is_a_block_to_go, likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
+from .named_lists import named_list
+from .new_files import likely_paths
 from .new_sections import is_newest_first
 from .state import RunState
 
 _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
 _SOME_CODE, _ANY_CODE = Expression(f"{_CODE.source}+"), Expression(f"{_CODE.source}*")
 _AFTER = Expression(r'"\n"{0,2}')  # a fence's last token often holds these; without them the block cannot be closed
-_PATH = Expression(r"[^\x00-\x20:`]{1,120}")
+_ANY_PATH: Sequence = [Expression('"a "?'), Expression(r"[^\x00-\x20:`]{1,120}")]  # a model may start with "a"
 _WITH_A_DEFAULT = re.compile(r"\([^()]*[^=!<>]=[^=>]")
 _MOST_OLD_LINES = 3  # left free, a model copies a whole function to change one word
 _MOST_REWRITTEN_LINES = 22
@@ -81,6 +81,9 @@ class Redraft(Hook):
         elif not self.run.replies and is_for_a_changelog(self.run):
             _offer_only(ADD, [[shown[0].path, OPEN, _SOME_CODE]], menu)
             return
+        elif (entries := named_list(self.run, shown)) and (way := _addition_to(entries)):
+            _offer_only(*way, menu)
+            return
         elif lines := _edits_of(lines_pointed_at(self.run, shown), of_a_bug=False):
             _offer_only(EDIT, lines, menu)
             return
@@ -95,7 +98,7 @@ class Redraft(Hook):
             REMOVE: _removals_of(lines_to_remove(shown, likely or settings, self.run.aim)),
             REWRITE: [[e.path, OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
             ADD: [[e.path, OPEN, _SOME_CODE] for e in shown if not (e.text.is_prose and is_for_code)],
-            CREATE: [[*path, OPEN, _SOME_CODE] for path in _new_paths(self.run)],
+            CREATE: [[path, OPEN, _SOME_CODE] for path in likely_paths(self.run)] or [[*_ANY_PATH, OPEN, _SOME_CODE]],
         }
         if not self.run.replies and (methods := _new_methods(self.run.aim, shown)):
             forms[INSERT], forms[ADD] = [], methods
@@ -124,6 +127,7 @@ class Redraft(Hook):
         old, _, new = text.partition(BETWEEN[EDIT])
         is_too_much = (
             self.run.guess.kind == "set"
+            and not is_about_comments(self.run.task)
             and text.startswith(EDIT)
             and len(new) > len(old) + _MOST_NEW_CHARS + len(self.run.task)
         )
@@ -138,21 +142,19 @@ class Redraft(Hook):
         return [call]
 
 
-def _new_paths(run: RunState) -> list[Sequence]:
-    """A model may start with "a". A name with spaces is offered only where the task quotes it, and then no other."""
-    new = [path for path, _ in written_paths(run.aim[:1000]) if "." in path and not run.files.exists(path)]
-    if not (run.guess.kind == "create" and not run.replies and len(new) == 1 and " " in new[0]):
-        return [[Expression('"a "?'), _PATH]]
-    known = (posixpath.dirname(path) for path in run.findings.paths[:_MOST_LINES])
-    return [[posixpath.join(name, new[0])] for name in dict.fromkeys(["", *known, *NAME.findall(run.aim[:300])])]
-
-
 def _offer_only(form: str, ways: list[Sequence], menu: Menu) -> None:
     menu.calls, menu.blocks = {}, _blocks({form: ways})
 
 
 def _blocks(forms: dict[str, list[Sequence]]) -> dict[str, Sequence]:
     return {form: [f"{form} ", *either(ways), CLOSE, _AFTER] for form, ways in forms.items() if ways}
+
+
+def _addition_to(entries: Excerpt) -> tuple[str, list[Sequence]] | None:
+    """A list on one line is changed. In any other, the new entry follows one that is there."""
+    form, indexes = (INSERT, entries.indexes[1:-1]) if entries.indexes[1:] else (EDIT, entries.indexes)
+    line = _a_line_of(Excerpt(entries.text, indexes, []))
+    return (form, [[entries.path, OPEN, line, BETWEEN[form], _SOME_CODE]]) if line else None
 
 
 def _removals_of(shown: list[Excerpt]) -> list[Sequence]:

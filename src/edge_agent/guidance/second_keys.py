@@ -5,13 +5,15 @@ import re
 from collections import Counter
 from itertools import takewhile
 
+from ..finding.blocks import block_at
 from ..finding.passages import Text, margin_of
 from .line_edits import Edit, difference
 
+_YAML, _YAML_KEY = (".yaml", ".yml"), re.compile(r"( *)([\w.-]+):( +\S.*)?")
 # Where a key may stand only once in its block. An indented line of an .ini file continues a value.
 _KEYS = {
     (".json",): r'\s*("[^"]+")\s*:',
-    (".yaml", ".yml"): r"\s*([\w.-]+):\s",
+    _YAML: r"\s*([\w.-]+):\s",
     (".toml", ".ini", ".cfg", ".properties"): r"([\w.-]+) *=",
     (".py",): r"""([A-Z][A-Z\d_]+) = |\s+(["'][^"']+["']): .*,$""",
     (".js", ".mjs", ".cjs", ".ts"): r"""(?:export )?const ([A-Z][A-Z\d_]+) = |\s+([\w"'-]+): .*,$""",
@@ -29,6 +31,8 @@ def over_namesakes(text: Text, edit: Edit) -> Edit | None:
 
     change = difference(text.lines, edit.applied_to(text.lines))
     added = [line for line in change.lines if line.strip(" \t},")]
+    if not change.span and ending in _YAML and (nested := _inside_the_nest(text, change)):
+        return nested
     if change.span or not (added and all(map(key_of, added))):
         return None
     block = _block_around(text, change.span.start, margin_of(added[0]))
@@ -45,6 +49,21 @@ def over_namesakes(text: Text, edit: Edit) -> Edit | None:
         index = known[key_of(line)]
         lines[index] = line.removesuffix(",") + "," * lines[index].endswith(",")
     return difference(text.lines, lines) if lines != text.lines else None
+
+
+def _inside_the_nest(text: Text, change: Edit) -> Edit | None:
+    """To set a value deep in a nest, a model writes the keys that lead to it again, below the nest's first line."""
+    nest = block_at(text, change.span.start - 1)[1:] if change.span.start else range(0)
+    held = [(index, key) for index in nest if (key := _YAML_KEY.fullmatch(text.lines[index]))]
+    lines = list(text.lines)
+    for new in map(_YAML_KEY.fullmatch, filter(str.strip, change.lines)):
+        namesakes = [(index, old) for index, old in held if new and old[2] == new[2] and bool(old[3]) == bool(new[3])]
+        if not new or len(namesakes) != 1:
+            return None
+        index, old = namesakes[0]
+        lines[index] = f"{old[1]}{old[2]}:{new[3] or ''}"
+    leads_inwards = any(line.rstrip().endswith(":") for line in change.lines)
+    return difference(text.lines, lines) if leads_inwards and lines != text.lines else None
 
 
 def _block_around(text: Text, at: int, margin: str) -> list[int]:

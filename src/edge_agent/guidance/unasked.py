@@ -3,23 +3,25 @@
 import re
 from collections import Counter
 
+from ..common.sequences import shared_start
 from ..errors import ToolError
 from ..events import Change
 from ..finding.line_signs import LITERAL
 from ..finding.ranking import quotations_in
 from ..finding.roles import is_about_comments, role_of, roles_asked_for
 from ..finding.syntax import without_comments
-from ..finding.words import is_english, telling_words, words_in
+from ..finding.words import NAME, is_english, telling_words, words_in
 from ..protocols.base import ToolCall
 from ..tools.reading import decode
 from ..tools.writing import Write
 from .deletions import is_not_spoken_of
-from .findings import removed_and_added
+from .findings import FEW_PASSAGES, removed_and_added
 from .guess import UNLIKELY
 from .hook import Ending, Hook
 from .new_numbers import made_up_number
 
-_LINES_TO_LOSE = 4
+_LINES_TO_LOSE, _MOST_LINES = 4, 5000
+_LEAST_INVENTED = 2  # words; one may be a value, such as "false"
 
 
 class Unasked(Hook):
@@ -38,6 +40,10 @@ class Unasked(Hook):
             self._refuse_once("number", "that is a new value, not a new name. Change the line that has the old one.")
         elif call.name == "rename" and re.fullmatch(r"\d\d?", str(call.args.get("old"))):
             self._refuse_once("number", "so short a number stands for many things. Change only the lines that must.")
+        elif self._invents_a_name(call):
+            self._refuse_once("name", "the task does not give that name, so nothing was renamed. Change the lines.")
+        elif _doubles_a_line(write) and guess.kind in ("set", "add"):
+            self._refuse_once("double", "that line is already there, so it was not added again.")
         elif "content" in call.args and guess.is_sure and guess.odds["create"] < UNLIKELY and _drops_most(write):
             self._refuse_once("overwrite", f"that would drop most of {write.path}. Change only the lines that must.")
         elif self._sets_a_value and not self.run.failure and (number := made_up_number(self.run.task, write)):
@@ -60,6 +66,12 @@ class Unasked(Hook):
         run = self.run
         gone = [change.path for change in run.changes if change.deleted and change.path in run.spared]
         doubts = [f"The task does not speak of all of {path}. `edge-agent undo` puts it back." for path in gone[:1]]
+        invented = (act.call.args["new"] for act in run.acts if act.result.changes and self._invents_a_name(act.call))
+        doubts += [f"The task does not give the name {name}." for name in invented]
+        if "name" in run.refused and run.changes and not (doubts or run.did_latest_change_mend):
+            doubts.append("The task was first mistaken for a rename, so the wrong lines may have been changed.")
+        if self._sets_a_value and run.findings.rivals > FEW_PASSAGES and (words := self._invented_words()):
+            doubts.append(f"The change writes words that neither the task nor the files gave: {', '.join(words[:5])}.")
         if self._sets_a_value and not run.did_latest_change_mend:
             latest = {write.path: write for act in run.acts for write in act.result.writes}
             numbers = filter(None, (made_up_number(run.task, write) for write in latest.values()))
@@ -75,6 +87,24 @@ class Unasked(Hook):
     @property
     def _sets_a_value(self) -> bool:
         return self.run.guess.kind == "set" and not (self.run.job.history or self.run.job.material)
+
+    def _invented_words(self) -> list[str]:
+        run = self.run
+        removed, added = ("\n".join(x for c in run.changes for x in removed_and_added(c)[side]) for side in (0, 1))
+        texts = filter(None, map(run.files.text, run.changed))
+        kept = "\n".join(line for text in texts for line in text.lines[:_MOST_LINES] if line not in added)
+        known = set(words_in(f"{run.job.task}\n{removed}\n{kept}"))
+        words = [word for word in NAME.findall(added) if word.isalpha() and set(telling_words(word)) - known]
+        is_checked = is_english(run.job.task) and not run.did_latest_change_mend
+        return list(dict.fromkeys(words)) if is_checked and len(set(words)) >= _LEAST_INVENTED else []
+
+    def _invents_a_name(self, call: ToolCall) -> bool:
+        """Taken for a rename, any task that holds a name would change it all over the project."""
+        job, (old, new) = self.run.job, (str(call.args.get(side)) for side in ("old", "new"))
+        if call.name != "rename" or job.history or job.material or not new.isidentifier():
+            return False
+        said = f"{job.task} {old}".lower()
+        return any(part not in said for part in re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", new).lower()))
 
     def _goes_beyond_the_task(self, write: Write) -> bool:
         """Once a value is set, a small model goes on to the lines around it."""
@@ -107,6 +137,15 @@ def _has_nothing_of(task: str, change: Change) -> bool:
     is_wording = role_of(change.path) in ("docs", "source") and not is_a_value
     is_astray = bool(added) and is_wording and {*removed, *added}.isdisjoint(words_in(task))
     return is_astray or re.sub(r"[\s/]", "", old) == re.sub(r"[\s/]", "", new)
+
+
+def _doubles_a_line(write: Write) -> bool:
+    """Whether it only adds a copy of a line below that line."""
+    before, after = ((text or b"").splitlines() for text in (write.before, write.after))
+    if len(after) != len(before) + 1:
+        return False
+    at = shared_start(before, after)
+    return at > 0 and after[at] == after[at - 1] and after[at + 1 :] == before[at:] and b" " in after[at].strip()
 
 
 def _drops_most(write: Write) -> bool:

@@ -28,7 +28,10 @@ class UnlikelyPlace(Hook):
         if not (before and after and len(before) < MOST_LINES_ALIGNED) or write.moved_from or call.name == "rename":
             return
         spans = (span for kind, *span in SequenceMatcher(None, before, after).get_opcodes() if kind != "equal")
-        near = {index for start, stop, _, _ in spans for index in range(start - reach, stop + reach)}
+        near: set[int] = set()
+        for start, stop, _, _ in spans:
+            around = reach if run.guess.kind == "add" or start == stop else 0  # a neighbour is a rival of a new value
+            near.update(range(start - around, stop + around))
         if sum(odds.get((write.path, index), 0) for index in near) < LIKELY_LINE:
             self._vetted = write.path
 

@@ -70,7 +70,7 @@ class UserCheck(Hook):
             self.tell_the_model()
         edits = sum(run.changes_files(act.call) for act in run.acts)  # refused ones too
         is_no_better = is_checked and earlier and self._latest and earlier.tests and earlier.tests <= self._latest.tests
-        stays_broken = is_no_better and len(run.changed) == 1 and run.guess.kind in ("fix", "set", "add")
+        stays_broken = is_no_better and len(run.changed) == 1 and run.guess.kind in ("fix", "set", "add", "create")
         is_going_in_circles = (stays_broken or (run.failure and run.guess.kind == "fix")) and edits > 1
         is_going_in_circles = is_going_in_circles and not run.was_declined
         if self._verdict == "failed" and (run.tries or is_going_in_circles) and not self._mends and run.steps_left:
@@ -141,7 +141,10 @@ class UserCheck(Hook):
         if not self._command or write.before is None or write.path in run.named or not self._is_a_test(write.path):
             return
         is_a_fix = run.guess.kind == "fix" or (run.failure and run.guess.may_be("fix"))
-        is_asked = not is_a_fix and ("test" in telling_words(run.task) or write.path in run.task)
+        speaks_of_tests = "test" in telling_words(run.task) and (
+            run.guess.kind != "create" or write.path in run.changed
+        )
+        is_asked = not is_a_fix and (speaks_of_tests or write.path in run.task)
         if not (is_asked or run.guess.kind in ("rename", "move")):
             raise ToolError(
                 f"{write.path} is part of the check, so changing it is no fix. Change the code that it tests. "
