@@ -149,3 +149,14 @@ def test_a_question_is_shown_whole_sentences_of_a_long_comment(tmp_path):
     files = {"kiln/fire.py": f"def fire():\n{docstring}\n    return 1\n{'#' * 900}\n", **FILLER}
     _, requests = play(tmp_path, files, "What happens if the door is ajar?", final("It raises Draught."))
     assert "it raises Draught." in (shown := requests[0].messages[-1]["content"]) and "Note 5" not in shown
+
+
+@pytest.mark.parametrize(
+    ("task", "is_whole"),
+    [("remove the method that returns the shelf label", True), ("remove the label print from the method", False)],
+)
+def test_where_a_function_is_to_go_its_lines_are_not_offered(tmp_path, task, is_whole):
+    code = "class A:\n    def tag(self):\n        print(self.label)\n        return self.shelf_label\n\n    x = 1\n"
+    _, requests = play(tmp_path, {"a.py": code}, task, GAVE_UP, GAVE_UP)
+    assert allows(requests[0], block(REMOVE, "a.py", "    def tag(self):"))
+    assert allows(requests[0], block(REMOVE, "a.py", "        print(self.label)")) != is_whole

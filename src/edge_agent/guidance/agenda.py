@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from ..common.token_count import clip
 from ..events import Look
 from ..finding.ranking import is_flat, names_in
-from ..finding.words import telling_words, words_in
+from ..finding.words import is_english, telling_words, words_in
 from .asked import values_in
 from .check_changes import what_is_left
 from .findings import FEW_PASSAGES, removed_and_added
@@ -23,6 +23,7 @@ PART = "part"  # the action of the look that tells of the next one
 _CLEAR_KIND = 0.6
 _WORDS_FOR_A_PLACE, _PLACES_OF_A_VERSION = 3, 5
 _ONLY_A_PLACE = re.compile(r"(?:in|on|under|for)(?: [\w./'-]+){1,4},?", re.IGNORECASE)
+_REFERS_BACK = re.compile(r"\b(?:its?|that|this|them|their|these|those|there|same|one|too|well|match\w*)\b", re.I)
 _CAPITAL = re.compile(r"\w,? [A-Z][a-z]")
 
 
@@ -129,8 +130,9 @@ class Agenda(Hook):
         run.named_before = named
         # A part that names nothing may mean the same thing. One that changed nothing may be the reason for the next.
         names_something = values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)
-        is_whole = not old and is_a_command(part.aim)
-        is_clear = (is_whole or not lacks_a_verb) and self._leads_somewhere
+        is_whole = not old and is_english(run.job.task) and is_a_command(part.aim) and not _REFERS_BACK.search(part.aim)
+        is_whole &= len(telling_words(part.aim)) >= _WORDS_FOR_A_PLACE  # "and update the docs" says too little
+        is_clear = is_whole or (not lacks_a_verb and self._leads_somewhere)
         stands_alone = self._at - 1 in self._made and (names_something or is_clear)
         if not stands_alone:
             run.background = f"{before} {old}".rstrip()

@@ -16,7 +16,7 @@ from ..finding.words import is_english, telling_words, words_in
 from .findings import FEW_PASSAGES, removed_and_added
 from .left_behind import places_left_behind
 from .named_lists import named_list
-from .removals import without_outdone_lines
+from .removals import functions_to_go, without_outdone_lines
 from .state import RunState
 
 # How likely a line must be, beside the best. The more lines a small model is offered, the oftener it takes a wrong one.
@@ -33,8 +33,9 @@ def likely_lines(run: RunState, shown: list[Excerpt]) -> list[Excerpt]:
     if has_failed or not (run.guess.kind in ("set", "add", "delete") or is_a_correction):
         return []
     written = {line for change in run.changes for line in removed_and_added(change)[1]}
-    likely = _best(run, shown, without=written)
-    return without_outdone_lines(likely, run.aim) if run.guess.is_to("remove") else likely
+    if run.guess.is_to("remove"):
+        shown = without_outdone_lines(_best(run, shown, without=written, rival=_RIVAL_IN_DOUBT), run.aim)
+    return _best(run, shown, without=written)
 
 
 def _best(run: RunState, shown: list[Excerpt], *, without: Container[str], rival: float = 0) -> list[Excerpt]:
@@ -80,11 +81,14 @@ def worth_showing(run: RunState) -> list[Excerpt]:
 def is_a_block_to_go(run: RunState, likely: list[Excerpt]) -> bool:
     """A section or an item, that is. Offered an edit of its first line, a model gives it another name."""
     lines = ((e.text, index) for e in likely if not is_code(e.path) for index in e.indexes)
-    return run.guess.is_to("remove") and any(is_meant_whole(text, index, run.aim) for text, index in lines)
+    is_whole = any(is_meant_whole(text, index, run.aim) for text, index in lines)
+    return run.guess.is_to("remove") and (is_whole or bool(functions_to_go(likely, run.aim)))
 
 
 def lines_to_remove(shown: list[Excerpt], likely: list[Excerpt], aim: str) -> list[Excerpt]:
     """A line that opens a block only if the task means all of that, or it is a likely function."""
+    if functions := _only(shown, functions_to_go(likely, aim)):
+        return functions
     places = {(e.path, i) for e in likely for i in e.indexes if e.text.function_at(i) or not block_at(e.text, i)[1:]}
     places |= {(e.path, i) for e in likely for i in e.indexes if _is_a_named_section(e.text, i, aim)}
     places |= {(e.path, at) for e in likely for i in e.indexes for at in _short_blocks_around(e.text, i)}

@@ -11,6 +11,8 @@ from ..finding.words import NAME, telling_words, words_in
 
 _EMPTY_VALUE = re.compile(r"""\s*(?:''|"")?\s*,?\s*""")
 _A_COMMENT = ("#", "//")
+_A_FUNCTION = re.compile(r"\b(?:function|method|helper|test)(?= (?:that|which|for|about)\b| *$)", re.IGNORECASE)
+_A_PLACE = re.compile(r" (?:in|from|inside|at|(?<!rid )of) ", re.IGNORECASE)  # what follows only says where
 
 
 def is_a_removal(text: Text, old: list[str], new: list[str]) -> bool:
@@ -24,6 +26,14 @@ def is_a_removal(text: Text, old: list[str], new: list[str]) -> bool:
         return not is_code(text.path)
     brings_words = bool(Counter(NAME.findall(now)) - Counter(NAME.findall(was)))
     return brings_words and text.is_prose and was.startswith(("[", "!["))  # a link or a badge
+
+
+def functions_to_go(likely: list[Excerpt], aim: str) -> set[tuple[str, int]]:
+    """The first lines of the likely functions, where the task says that a function is what must go."""
+    if not _A_FUNCTION.search(_A_PLACE.split(aim[:1000], maxsplit=1)[0]):
+        return set()
+    functions = ((e.path, e.text.function_at(index)) for e in likely for index in e.indexes)
+    return {(path, function.signature) for path, function in functions if function}
 
 
 def without_outdone_lines(likely: list[Excerpt], aim: str) -> list[Excerpt]:
