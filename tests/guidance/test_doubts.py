@@ -40,10 +40,11 @@ def test_only_a_check_that_failed_before_confirms_a_fix(tmp_path, wanted, is_con
     assert ending.check == "passed" and ending.done == is_confirmed
 
 
-def test_a_test_that_fails_as_it_did_before_confirms_no_fix(tmp_path):
+@pytest.mark.parametrize("task", [SYMPTOM, SYMPTOM.replace("The peak heat", "peak_heat")])
+def test_a_test_that_fails_as_it_did_before_confirms_no_fix(tmp_path, task):
     files = PROJECT | {"test_other.py": "def test_postage():\n    assert False\n"}
     check = f"{sys.executable} -m pytest -q -p no:cacheprovider test_other.py"
-    ending = play(tmp_path, files, SYMPTOM, MEND, FINISHED, check=check)[0][-1]
+    ending = play(tmp_path, files, task, MEND, FINISHED, check=check)[0][-1]
     assert ending.check == "no_worse" and ending.changed and ending.unconfirmed
 
 

@@ -126,6 +126,7 @@ def test_a_new_file_goes_beside_those_of_its_sort(tmp_path, name, is_held):
     [
         ('"""Pots."""\n\nimport re\n', '"""Pots."""\n\nimport re\nfrom pathlib import Path\nimport os\n'),
         ('"""Pots."""\n\nX = 1\n', '"""Pots."""\n\nfrom pathlib import Path\nimport os\n\nX = 1\n'),
+        ('#!/bin/py\n"""Pots."""\nX = 1\n', '#!/bin/py\n"""Pots."""\n\nfrom pathlib import Path\nimport os\n\nX'),
     ],
 )
 def test_forgotten_imports_are_added(tmp_path, start, completed):
@@ -137,10 +138,10 @@ def test_forgotten_imports_are_added(tmp_path, start, completed):
 
 def test_a_new_test_imports_what_it_tests_and_an_unknown_name_is_reported(tmp_path):
     files = {"src/kiln/heat.py": "def peak():\n    return 1\n"}
-    test = block(CREATE, "test_heat.py", "def test_peak():\n    assert peak() == expected")
+    test = block(CREATE, "test_heat.py", "def test_peak():\n    assert peak() == token.heat")
     events, _ = play(tmp_path, files, "create test_heat.py with a test of peak", test, FINISHED)
     assert (tmp_path / "test_heat.py").read_text().startswith("from kiln.heat import peak\n\ndef test_peak")
-    assert "expected in test_heat.py" in events[-1].warnings[0]
+    assert "token in test_heat.py" in events[-1].warnings[0]
 
 
 def test_a_question_is_shown_whole_sentences_of_a_long_comment(tmp_path):

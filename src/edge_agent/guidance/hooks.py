@@ -27,7 +27,6 @@ from .focus import GIVING_UP, Focus
 from .grammar import constrain
 from .hook import Ending, Hook, Menu, Opening
 from .made_up import MadeUp
-from .missing_imports import MissingImports
 from .new_files import NewName
 from .own_tools import Overlooked, Shortlist
 from .plain_sql import PlainSql
@@ -48,7 +47,6 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("first_look", FirstLook),
     ("first_look", Units),
     ("redraft", Redraft),
-    ("redraft", MissingImports),
     ("example", Example),
     ("example", CallExample),
     ("focus", Focus),

@@ -20,6 +20,7 @@ from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE,
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
 from .likely_lines import is_a_block_to_go, likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
+from .missing_imports import with_its_imports
 from .named_lists import named_list
 from .new_files import likely_paths
 from .new_sections import is_newest_first
@@ -139,7 +140,7 @@ class Redraft(Hook):
         if not (is_usable(self.run) and (written := read_block(reply.text))):
             return None
         call, self._rivals = call_for(self.run, written, asked)
-        return [call]
+        return [with_its_imports(self.run, call)]
 
 
 def _offer_only(form: str, ways: list[Sequence], menu: Menu) -> None:
