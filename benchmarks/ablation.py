@@ -53,9 +53,11 @@ def main():
     parser.add_argument("--model")
     parser.add_argument("--base-url")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth task")
+    parser.add_argument("--kind", nargs="+", help="take only tasks of these kinds")
     parser.add_argument("--without", nargs="+", default=[switch.name for switch in fields(Guidance)], metavar="A[,B]")
     options = parser.parse_args()
-    tasks = load_suite("dev", "real")[:: options.every]
+    tasks = [task for task in load_suite("dev", "real") if not options.kind or task.kind in options.kind]
+    tasks = tasks[:: options.every]
     print("| Without | Solved | Wrong, yet a success | Stray edits | Malformed | Read | Written |\n" + "|---" * 7 + "|")
     with closing(connect(model=options.model, base_url=options.base_url)) as engine:
         brain = Remembering(engine)

@@ -161,3 +161,10 @@ def test_where_a_function_is_to_go_its_lines_are_not_offered(tmp_path, task, is_
     _, requests = play(tmp_path, {"a.py": code}, task, GAVE_UP, GAVE_UP)
     assert allows(requests[0], block(REMOVE, "a.py", "    def tag(self):"))
     assert allows(requests[0], block(REMOVE, "a.py", "        print(self.label)")) != is_whole
+
+
+def test_a_key_between_the_imports_and_the_change_does_not_stop_the_change(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", key := "sk-0123456789abcdefghij")
+    files = {"pot.py": f'import re\nKEY = "{key}"\nA = 1\nB = 2\n'}
+    play(tmp_path, files, "set B in pot.py to os.curdir", block(EDIT, "pot.py", "B = 2", "B = os.curdir"), FINISHED)
+    assert (tmp_path / "pot.py").read_text() == files["pot.py"].replace("B = 2", "B = os.curdir")

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
+from ..common.keys import MASK
 from ..finding.imports import imports_in
 from ..finding.passages import Text
 from ..finding.roles import role_of
@@ -37,7 +38,8 @@ def with_its_imports(run: RunState, call: ToolCall) -> ToolCall:
     lines = after.split("\n")
     lines = _among_the_imports(Text(path, lines), imports).applied_to(lines)
     completed = difference(text.lines, lines).as_arguments(text.lines) if text else {"content": "\n".join(lines)}
-    return replace(call, args=args | completed)
+    is_quotable = MASK not in completed.get("old", "")  # a key between the two places is shown masked
+    return replace(call, args=args | completed) if is_quotable else call
 
 
 def _import_of(run: RunState, name: str, path: str, code: str) -> str | None:
