@@ -37,11 +37,12 @@ def read(lines):
 
 def commands():
     """Words that often open a request for a change, and hardly ever a bug report or a question."""
-    changes, others = Counter(), Counter()
+    changes, others, anywhere = Counter(), Counter(), Counter()
     for label, text in read_labelled("train"):
+        words = re.findall(r"\w+", text.lower())
         counts = others if label in (*QUESTIONS, "fix") else changes
-        counts.update(re.findall(r"\w+", text.lower())[:1])
-    anywhere = Counter(word for _, text in read_labelled("train") for word in re.findall(r"\w+", text.lower()))
+        counts.update(words[:1])
+        anywhere.update(words)
     return sorted(w for w, n in changes.items() if n >= max(3, 2 * others[w], anywhere[w] / 6))
 
 

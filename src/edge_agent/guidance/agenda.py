@@ -5,6 +5,7 @@ Given them all at once, a small model drops one, or mixes them up.
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from ..common.token_count import clip
 from ..events import Look
@@ -130,16 +131,23 @@ class Agenda(Hook):
         run.named_before = named
         # A part that names nothing may mean the same thing. One that changed nothing may be the reason for the next.
         names_something = values_in(part.aim) or names_in(part.aim) or _CAPITAL.search(part.aim)
-        is_whole = not old and is_english(run.job.task) and is_a_command(part.aim) and not _REFERS_BACK.search(part.aim)
-        is_whole &= len(telling_words(part.aim)) >= _WORDS_FOR_A_PLACE  # "and update the docs" says too little
-        is_clear = is_whole or (not lacks_a_verb and self._leads_somewhere)
-        stands_alone = self._at - 1 in self._made and (names_something or is_clear)
+
+        @cache  # it may take a search, which most parts can do without
+        def is_clear() -> bool:
+            return (not old and self._is_a_whole_command(part)) or (not lacks_a_verb and self._leads_somewhere)
+
+        stands_alone = self._at - 1 in self._made and (names_something or is_clear())
         if not stands_alone:
             run.background = f"{before} {old}".rstrip()
             run.done_with = changed if lacks_a_verb and values_in(before) else []
         topic = clauses_of(self._whole[0])[0]  # holds for all parts, but a clear one needs only a file from it
-        if topic.rstrip().endswith(":") and (not is_clear or run.finder.query(topic).named):
+        if topic.rstrip().endswith(":") and (not is_clear() or run.finder.query(topic).named):
             run.background = f"{topic}{run.background}"
+
+    def _is_a_whole_command(self, part: Part) -> bool:
+        if len(telling_words(part.aim)) < _WORDS_FOR_A_PLACE:
+            return False  # "and update the docs" says too little
+        return is_english(self.run.job.task) and is_a_command(part.aim) and not _REFERS_BACK.search(part.aim)
 
     @property
     def _leads_somewhere(self) -> bool:

@@ -90,13 +90,14 @@ class Unasked(Hook):
 
     def _invented_words(self) -> list[str]:
         run = self.run
+        if run.did_latest_change_mend or not is_english(run.job.task):
+            return []
         removed, added = ("\n".join(x for c in run.changes for x in removed_and_added(c)[side]) for side in (0, 1))
         texts = filter(None, map(run.files.text, run.changed))
         kept = "\n".join(line for text in texts for line in text.lines[:_MOST_LINES] if line not in added)
         known = set(words_in(f"{run.job.task}\n{removed}\n{kept}"))
         words = [word for word in NAME.findall(added) if word.isalpha() and set(telling_words(word)) - known]
-        is_checked = is_english(run.job.task) and not run.did_latest_change_mend
-        return list(dict.fromkeys(words)) if is_checked and len(set(words)) >= _LEAST_INVENTED else []
+        return list(dict.fromkeys(words)) if len(set(words)) >= _LEAST_INVENTED else []
 
     def _invents_a_name(self, call: ToolCall) -> bool:
         """Taken for a rename, any task that holds a name would change it all over the project."""
