@@ -23,7 +23,7 @@ from .asked import is_for_a_new_file
 from .deletions import means_a_block
 from .findings import LIKELY_LINE, first_line_of
 from .guess import FAINT, guess
-from .likely_tables import likely_tables, singles_out_rows, without_near_codes
+from .likely_tables import is_of_a_table, likely_tables, singles_out_rows, without_near_codes
 from .new_files import neighbours
 from .new_sections import is_newest_first
 from .own_tools import fitting_tools
@@ -143,9 +143,9 @@ class Looking:
                 self._show("query", f"{path}:\n{told}", path=path, sql="DESCRIBE data")
         if findings.tables and not singles_out_rows(ranked, findings.tables):  # shown some rows, a model counts those
             findings.tables_lead = run.guess.kind == "table"
-            if findings.tables_lead and all(_is_of_a_table(p) for _, p in ranked[:1]):
+            if findings.tables_lead and all(is_of_a_table(p) for _, p in ranked[:1]):
                 return
-            ranked, budget = [pair for pair in ranked if not _is_of_a_table(pair[1])], budget // 2
+            ranked, budget = [pair for pair in ranked if not is_of_a_table(pair[1])], budget // 2
             query.named = [path for path in query.named if path not in findings.tables]
         elif run.guess.is_sure and not (run.guess.wants_change or is_led) and is_flat(ranked, query):
             budget = _widened(budget, run.window)  # not for a change: shown more, a model edits the wrong place
@@ -225,10 +225,6 @@ class Looking:
 
     def _show(self, action: str, result: str, /, **arguments: Any) -> None:
         self._findings.surveys.append(Look(action=action, input=arguments, text=result))
-
-
-def _is_of_a_table(passage: Passage) -> bool:
-    return passage.text.is_log or tables.is_table(passage.text.path)
 
 
 def _put_the_newer_first(shown: list[excerpts.Excerpt], task: str) -> None:

@@ -37,7 +37,9 @@ def table_names(run: RunState) -> dict[str, str]:
     names: dict[str, str] = {}
     for path, columns in run.findings.tables.items() if takes_plain_sql(run) else ():
         if columns:
-            name = re.sub(r"\W+", "_", posixpath.splitext(posixpath.basename(path))[0][:40])
+            folder, stem = posixpath.split(posixpath.splitext(path)[0])
+            stem = f"{posixpath.basename(folder)} {stem}" if "*" in stem and not stem[0].isalpha() else stem
+            name = re.sub(r"\W+", "_", stem[:40]).strip("_") or "rows"
             names[path] = quoted(name if quoted(name) not in names.values() else f"{name}_{len(names) + 1}")
     return names
 

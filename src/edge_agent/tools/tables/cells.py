@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..documents.office import UNCOMPUTED
+from .dates import WITH_A_YEAR
 from .layout import Table
 from .numbers import PATTERNS, SIGN, readings, shared_unit
 from .sql import literal, quoted
 
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
-_NAMED_MONTHS = ["%d %b %Y", "%d %B %Y", "%d-%b-%y", "%d-%b-%Y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y", "%B %d %Y"]
+# Two digits come first: %Y would take them for a year of the first century.
+_NAMED_MONTHS = [
+    day + year for day in ("%d %b ", "%d %B ", "%d-%b-", "%b %d, ", "%B %d, ", "%b %d ", "%B %d ") for year in ("%y", "%Y")
+]
 _DAY_FIRST = [f"%d{mark}%m{mark}{year}" for mark in "/.-" for year in ("%y", "%Y")]
 _MONTH_FIRST = [f"%m{mark}%d{mark}{year}" for mark in "/-" for year in ("%y", "%Y")]
-_ISO = r"\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]\d.*)?"
-_DATE = re.compile(_ISO + r"|(?:\d\d?[-/. ]\w+[-/. ]|[A-Za-z]+ \d\d?,? )(?:\d\d){1,2}(?: \d\d?:.*)?")
 _MISSING = "('n/a', 'na', 'null', 'none', 'nan', '-')"  # late in a large file; in a small one, any word is
 _CODE = re.compile(r"0\d+|\d{16,}|\+\d[\d ]{8,}")  # a postcode, an account or a telephone loses digits as a number
-_UNIT = re.compile(r"(?<=\d\s)(?:[^\W\d_]|[°/]){1,8}$|(?<=\d)(?:[^\W\d_]|[°/]){2,8}$")
 
 
 @dataclass
@@ -30,16 +31,13 @@ class Column:
 def typed_columns(database: Any, held: str, table: Table, delimiter: str, *, whole: bool) -> list[Column]:
     """`held` is the rows in the database. Unless they are `whole`, a later value of another type is an error."""
     distinct = [list(dict.fromkeys(row[n] for row in table.rows if row[n])) for n in range(len(table.names))]
-    units = [_unit_of(values) if whole else "" for values in distinct]
-    distinct = [_without(unit, values) if unit else values for values, unit in zip(distinct, units, strict=True)]
     numbers = [_numbers(values) for values in distinct]
     certain = {marks[0] for found in numbers if len(marks := _marks(found)) == 1}
     columns, originals = [], []
     for n, (name, values, found) in enumerate(zip(table.names, distinct, numbers, strict=True)):
         text = f"c{n}" if whole else f"nullif(trim(c{n}), '')"
-        text = f"trim(left({text}, -{len(units[n])}))" if units[n] else text
         words = [value for value in values if value not in found and not re.search(r"\d", value)]
-        dates = [value for value in values if value not in found and _DATE.fullmatch(value)]
+        dates = [value for value in values if value not in found and WITH_A_YEAR.fullmatch(value)]
         filled = [row[n] for row in table.rows if row[n]]
         mostly_values = 2 * sum(map(set(words).__contains__, filled)) <= len(filled)
         column = Column(name, text)
@@ -56,8 +54,6 @@ def typed_columns(database: Any, held: str, table: Table, delimiter: str, *, who
             column.doubt = f"{quoted(name)} is text, since it holds {odd!r}. number({quoted(name)}) gives its numbers."
         if column.sql in (known, text):
             column.sql = f"c{n}" if whole else text
-        elif units[n]:
-            column.doubt = f"{quoted(name)} is in {units[n]}. {column.doubt}".strip()
         elif words and UNCOMPUTED not in words:
             originals.append(Column(f"{name}_text", text))
             listed = ", ".join(map(repr, words[:3]))
@@ -65,19 +61,6 @@ def typed_columns(database: Any, held: str, table: Table, delimiter: str, *, who
             column.doubt = column.doubt.strip()
         columns.append(column)
     return columns + originals
-
-
-def _unit_of(values: list[str]) -> str:
-    """That follows every number of a column. One letter without a space is more often a code, as in 7B."""
-    unit = _UNIT.search(values[0][-20:]) if values else None
-    if not (unit and all(value.endswith(unit[0]) for value in values)):
-        return ""
-    bare = _without(unit[0], values)
-    return unit[0] if len(_numbers(bare)) == len(bare) else ""
-
-
-def _without(unit: str, values: list[str]) -> list[str]:
-    return list(dict.fromkeys(value.removesuffix(unit).rstrip() for value in values))
 
 
 def _numbers(values: list[str]) -> dict[str, dict[str, float]]:

@@ -1,4 +1,4 @@
-"""DuckDB, able to see one file and nothing else. This runs in a child process."""
+"""DuckDB, able to see the files of one table and nothing else. This runs in a child process."""
 
 import datetime
 import decimal
@@ -12,14 +12,16 @@ from typing import Any
 from ...errors import ToolError
 from .advice import advice_for, reading_failure
 from .loading import load
+from .series import follow_one_another, load_series
 from .source import Source
 from .sql import MACROS, forgiving, identifier, literal, mentions, quoted
 
 COUNTED_ROWS = 10_000
+GAPS = "NULL in some rows"
 _SHOWN_ROWS = 50
 _CELL_CHARS = 10_000  # far more than is shown, so that a key is whole when it is masked
 _SAMPLE_ROWS = 20_000
-_FEW_VALUES = 12
+_FEW_VALUES, _MOST_RARE = 12, 2000
 _SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -32,10 +34,10 @@ _CONDITION = re.compile(r"""(\w+|"[^"]+")\s*=\s*('(?:[^']|'')+')""")
 _TYPE_NAMES = {"VARCHAR": "TEXT", "BIGINT": "INT", "DOUBLE": "REAL"}
 
 
-def run(scratch: str, real: str, sql: str, path: str) -> dict[str, Any]:
+def run(scratch: str, reals: list[str], sql: str, path: str) -> dict[str, Any]:
     import duckdb
 
-    with _opened(scratch, real, path, sql) as source:
+    with _opened(scratch, reals, path, sql) as source:
         database, columns = source.database, _columns(source)
         sql = forgiving(sql, source.columns(), source.tables, path)
         used = [name for name, _ in columns if mentions(sql, name)]
@@ -56,33 +58,35 @@ def run(scratch: str, real: str, sql: str, path: str) -> dict[str, Any]:
         return result | {"names": names, "rows": _texts(rows), "count": count, "nothing": nothing, "values": values}
 
 
-def overview(scratch: str, real: str, path: str) -> dict[str, Any]:
-    with _opened(scratch, real, path, None) as source:
+def overview(scratch: str, reals: list[str], path: str) -> dict[str, Any]:
+    with _opened(scratch, reals, path, None) as source:
         database, columns = source.database, _columns(source)
-        names = [name for name, _ in columns]
+        names, dates = [name for name, _ in columns], [name for name, kind in columns if re.match("DATE|TIMES", kind)]
         return {
             "columns": columns,
             "count": database.execute("SELECT count(*) FROM data").fetchall()[0][0] if source.cheap else None,
             "rows": _texts(_selected(database, "FROM data", 3)[1]),
             "values": _with_gaps(source, names, dict(_values(source, names, everything=False))),
+            "rare_values": _rare_values(source, columns),
+            "is_a_series": bool(reals[1:] and dates) and follow_one_another(database, dates[0]),
             "has_others": source.has_others,
             "notes": [*source.notes, *source.doubts.values()],
         }
 
 
 @contextmanager
-def _opened(scratch: str, real: str, path: str, sql: str | None) -> Iterator[Source]:
+def _opened(scratch: str, reals: list[str], path: str, sql: str | None) -> Iterator[Source]:
     import duckdb
 
     with closing(duckdb.connect(config=_SETTINGS)) as database:
         database.execute(
-            f"SET allowed_paths = [{literal(real)}, {literal(glob.escape(real))}];"
+            f"SET allowed_paths = [{', '.join(map(literal, [*reals, *map(glob.escape, reals)]))}];"
             f"SET allowed_directories = [{literal(scratch)}]; SET enable_external_access = false;"
         )
-        source = Source(database, real, scratch, sql)
+        source = Source(database, reals[0], scratch, sql)
         try:
             try:
-                load(source)
+                load_series(source, reals) if reals[1:] else load(source)
             except ToolError as error:
                 raise ToolError(f"{path!r} cannot be read as a table: {error}") from None
             database.execute(f"{MACROS}; SET default_collation = 'nocase'; SET lock_configuration = true")
@@ -131,6 +135,16 @@ def _values(source: Source, names: list[str], *, everything: bool) -> list[tuple
     return found
 
 
+def _rare_values(source: Source, columns: list[tuple[str, str]]) -> dict[str, list[str]]:
+    """Of the columns that have too many to list, so that those which a task speaks of can be."""
+    found = {}
+    for name in [name for name, kind in columns[:40] if kind == "TEXT" and name != "line" and source.small]:
+        column = identifier(name)
+        distinct = f"SELECT DISTINCT {column} FROM data WHERE length({column}) <= 80 ORDER BY 1 LIMIT {_MOST_RARE}"
+        found[name] = [value for (value,) in source.database.execute(distinct).fetchall()]
+    return found
+
+
 def _where_it_stands(source: Source, sql: str) -> list[str]:
     """Where a value stands that the query missed, with the mended query: told less, a model keeps its condition."""
     texts = [name for name, kind in _columns(source)[:40] if kind == "TEXT"]
@@ -154,7 +168,7 @@ def _with_gaps(source: Source, names: list[str], values: dict[str, str]) -> list
     counts = ", ".join(f"count(*) - count({identifier(name)})" for name in names[:40])
     empty = source.database.execute(f"SELECT {counts} FROM (FROM data LIMIT {_SAMPLE_ROWS})").fetchall()[0]
     for name in (name for name, count in zip(names, empty, strict=False) if count):
-        values[name] = ", ".join(filter(None, (values.get(name), "NULL in some rows")))
+        values[name] = ", ".join(filter(None, (values.get(name), GAPS)))
     return list(values.items())
 
 

@@ -24,6 +24,7 @@ class Table:
     header_rows: int  # how many rows of the file lie above the data
     dropped: list[Row]  # rows that are no data, wherever they stand
     notes: list[str]
+    title: str = ""  # all that stands above the header
 
 
 def split(text: str, *, whole: bool) -> tuple[str, str, list[Row]]:
@@ -51,14 +52,14 @@ def _fit(text: str, delimiter: str) -> float:
     return alike if 3 * alike >= len(widths) else 0.5 * (delimiter == ",")
 
 
-def tidy(rows: list[Row], *, ragged: bool = False, ending: list[Row] | None = None) -> Table:
+def tidy(rows: list[Row], *, ragged: bool = False, has_header: bool = False, ending: list[Row] | None = None) -> Table:
     """`ragged` lets cells lie beyond the header, as they may in a sheet. `ending` is the end of a large file."""
     saved, rows = rows, list(map(_trimmed, rows))
     if not any(rows):
         raise ToolError("it is empty.")
-    top = _header_index(rows)
+    top = 0 if has_header else _header_index(rows)
     header = rows[top]
-    if _is_data(header, next(filter(None, rows[top + 1 :]), [])):
+    if not has_header and _is_data(header, next(filter(None, rows[top + 1 :]), [])):
         header, top = [], top - 1
     width = max(map(len, rows[max(top, 0) :]))
     if header and not ragged and width > len(saved[top]):
@@ -77,7 +78,8 @@ def tidy(rows: list[Row], *, ragged: bool = False, ending: list[Row] | None = No
         dropped, notes = totals.foot(padded(list(map(_trimmed, ending))), body, _stands_apart(ending), whole=False)
     if not body:
         notes.append("The table has a header and no rows.")
-    return Table(_names(header, width), body, top + 1, [*dropped, (header + [""] * width)[:width]], notes)
+    title = "\n".join(" ".join(row) for row in rows[: max(top, 0)])
+    return Table(_names(header, width), body, top + 1, [*dropped, (header + [""] * width)[:width]], notes, title)
 
 
 def _stands_apart(rows: list[Row]) -> set[str]:

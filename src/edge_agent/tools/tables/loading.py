@@ -9,8 +9,9 @@ from itertools import islice
 
 from ...errors import ToolError
 from ..documents.office import named_damage, sheets
-from . import layout, logs, totals
+from . import in_text, layout, logs, totals
 from .cells import Column, typed_columns
+from .filling_in import fill_in
 from .json_records import load_json
 from .source import Source
 from .sql import identifier, literal, mentions
@@ -58,12 +59,31 @@ def load(source: Source) -> None:
         load_json(source, _utf8(head) if source.small else text)
         if source.small:
             _type_json_strings(source)
+    elif found := _tables_in_a_note(source, text):
+        _load_from_a_note(source, found, text)
     else:
         readable = _clean_log(source) if source.cheap else source.file
         written = datetime.fromtimestamp(os.path.getmtime(source.real))
         if logs.lacks_years(lines):
             source.doubts["time"] = f"The log gives no years. They are taken from its last change, in {written:%B %Y}."
         source.view("data", logs.select(readable, lines, text if source.small else "", written))
+
+
+def _tables_in_a_note(source: Source, text: str) -> list[in_text.TextTable]:
+    return in_text.tables_in(re.split(r"\r\n?|\n", text)) if source.small and in_text.is_a_note(source.real) else []
+
+
+def _load_from_a_note(source: Source, found: list[in_text.TextTable], text: str) -> None:
+    titles = [table.title for table in found]
+    names = [title if title and titles.count(title) == 1 else f"table{n}" for n, title in enumerate(titles, 1)]
+    by_name = {"data": found[0]} | dict(zip(names, found, strict=True))
+    for name in source.named_tables(names, "table") if found[1:] else ["data"]:
+        table, strays = layout.tidy(by_name[name].rows, has_header=True), by_name[name].strays
+        table.title = "\n".join(text.splitlines()[: min(found[0].lines)])
+        if strays:
+            more = f" and {len(strays) - 1} more" * bool(strays[1:])
+            table.notes.append(f"Left out as no row of the table: the line {strays[0]!r}{more}.")
+        _load_rows(source, name, table, ",", None)
 
 
 def _clean_log(source: Source) -> str:
@@ -122,12 +142,12 @@ def _type_json_strings(source: Source) -> None:
     texts = [name for name, kind, *_ in described if kind in ("VARCHAR", "JSON")]
     if not texts:
         return
-    source.database.execute("CREATE TABLE records AS FROM data")
+    source.database.execute("CREATE OR REPLACE TABLE records AS FROM data")
     cells = ", ".join(f"coalesce(to_json({identifier(name)}) ->> '$', '')" for name in texts)
     rows = [
         list(map(layout.cleaned, row)) for row in source.database.execute(f"SELECT {cells} FROM records").fetchall()
     ]
-    held, typed = _typed(source, layout.Table(texts, rows, 0, [], []), ",", whole=True)
+    held, typed = _typed(source, layout.Table(list(texts), rows, 0, [], []), ",", whole=True)
     columns = {name: Column(name, f"j{n}") for n, (name, *_) in enumerate(described)}
     aliases = ", ".join(column.sql for column in columns.values())
     columns |= {column.name: column for column in typed if column.name in texts or column.name not in columns}
@@ -136,13 +156,15 @@ def _type_json_strings(source: Source) -> None:
 
 def _typed(source: Source, table: layout.Table, delimiter: str, *, whole: bool) -> tuple[str, list[Column]]:
     """The name under which the database now holds the rows as text, and the columns that type them."""
-    held = f"rows_{len(source.loaded)}"
+    held = f"rows_{source.prefix}{len(source.loaded)}"
+    said = fill_in(table, os.path.basename(source.real)) if whole else {}
     with open(path := os.path.join(source.scratch, held), "w", encoding="utf-8", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(table.rows)
     options = "delim = ',', quote = '\"', escape = '\"', new_line = '\\n'"
     source.database.execute(f"CREATE TABLE {held} AS FROM {_read_csv(literal(path), len(table.names), options)}")
     columns = typed_columns(source.database, held, table, delimiter, whole=whole)
-    source.doubts |= {column.name: column.doubt for column in columns if column.doubt}
+    doubts = {column.name: f"{said.get(column.name, '')} {column.doubt}".strip() for column in columns}
+    source.doubts |= {name: doubt for name, doubt in doubts.items() if doubt}
     return held, columns
 
 

@@ -11,6 +11,7 @@ from .sql import identifier, literal
 _REQUEST = r'"[A-Z]+ \S+[^"]*" '
 _LEVEL = r"\b(TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|SEVERE|CRITICAL|FATAL)\b"
 _SYSLOG_TIME = r"^([A-Z][a-z]{2} +\d\d? \d\d:\d\d:\d\d) "
+_EMAIL = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
 _FIELDS = [
     ("time", r"(\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:\d\d(?::\d\d)?)", "TRY_CAST({} AS TIMESTAMP)"),
     ("time", r"\[(\d\d/\w{3}/\d{4}[: ]\d\d:\d\d:\d\d)", "try_strptime(replace({}, ' ', ':'), '%d/%b/%Y:%H:%M:%S')"),
@@ -18,6 +19,7 @@ _FIELDS = [
     ("time", r"^\[?(\d{4}[-/]\d\d[-/]\d\d)\b", "TRY_CAST({} AS TIMESTAMP)"),
     ("level", _LEVEL, "{}"),
     ("level", r"(?i)[\[:](trace|debug|info|notice|warn|warning|error|crit|critical|fatal)\]", "{}"),
+    ("email", rf"({_EMAIL})", "{}"),
     ("ip", r"^(\S+) .*" + _REQUEST, "{}"),  # the common log format of web servers
     ("method", r'"([A-Z]+) \S+[^"]*" \d{3} ', "{}"),
     ("path", r'"[A-Z]+ (\S+)[^"]*" \d{3} ', "{}"),
@@ -28,10 +30,11 @@ _PAIR = r'(?:^|\s)({})=("[^"]*"|[^\s,;]+)'
 _TIME_UNITS = "ms|s|sec|min|us"
 _DURATION = rf"[ (\[](\d+(?:\.\d+)?) ?({_TIME_UNITS})\b"
 _MEASURE, _UNIT = r"[a-z] (-?\d+(?:\.\d+)?) ({})(?:$|[,;)])", "[A-Za-z]{1,10}"  # such as "used 8.0 kWh"
+_READING = r"\b({}):? (-?\d+(?:\.\d+)?)([°%A-Za-z]{{0,3}})(?:$|[\s,;)])"  # such as "temp 14.4C"
 _SUBJECT = r"\b({}) ([A-Z]{{0,3}}-?\d+): "  # such as "pump B2: "
 # What happened is told by the first words of a line that are no field, number or tag.
 _HEADER = rf"^#.*|{_SYSLOG_TIME}\S+ \S+: |{_LEVEL}|{_SUBJECT.format('[a-z]+')}"
-_VARYING = rf'{_HEADER}|[\w.-]+=(?:"[^"]*"|\S*)|\[[^\]]*\]|[\w.:/-]*\d\S*'
+_VARYING = rf'{_HEADER}|{_EMAIL}|[\w.-]+=(?:"[^"]*"|\S*)|\[[^\]]*\]|[\w.:/-]*\d\S*'
 _EVENT = r"([A-Za-z][A-Za-z_.-]*[A-Za-z](?: [A-Za-z][A-Za-z_-]*){0,3})"
 _MOST_EVENTS = 12
 _SHARE = 0.2  # of the lines; those of a traceback have no fields
@@ -64,6 +67,8 @@ def select(file: str, sample: list[str], whole: str, written: datetime) -> str:
     for unit, count in Counter(unit for line in sample for _, unit in re.findall(_MEASURE.format(_UNIT), line)).items():
         if count >= _SHARE * len(sample) and "method" not in fields and unit not in _TIME_UNITS.split("|"):
             fields.setdefault(unit.lower(), f"TRY_CAST({_captured(_MEASURE.format(unit), 1)} AS DOUBLE)")
+    for key in _names_of_readings(sample) if "method" not in fields else ():
+        fields.setdefault(key.lower(), f"TRY_CAST({_captured(_READING.format(key), 2)} AS DOUBLE)")
     options = "auto_detect = false, header = false, delim = chr(31), quote = '', escape = '', strict_mode = false"
     lines = f"read_csv({file}, columns = {{'line': 'VARCHAR'}}, hive_partitioning = false, {options})"
     columns = ", ".join(f"{sql} AS {identifier(name)}" for name, sql in fields.items())
@@ -74,6 +79,16 @@ def select(file: str, sample: list[str], whole: str, written: datetime) -> str:
 
 def lacks_years(sample: list[str]) -> bool:
     return _is_common(_SYSLOG_TIME, sample)
+
+
+def _names_of_readings(sample: list[str]) -> list[str]:
+    """Words that most lines have before a number in one unit. Whole numbers without a unit are more often labels."""
+    readings: dict[str, list[tuple[str, str]]] = {}
+    for name, number, unit in (it for line in sample for it in re.findall(_READING.format("[A-Za-z]{2,20}"), line)):
+        readings.setdefault(name, []).append((number, unit))
+    common = {name: found for name, found in readings.items() if 2 * len(found) >= len(sample)}
+    alike = (name for name, found in common.items() if len({unit for _, unit in found}) == 1)
+    return [name for name in alike if any(unit or "." in number for number, unit in common[name])]
 
 
 def _is_common(pattern: str, sample: list[str]) -> bool:

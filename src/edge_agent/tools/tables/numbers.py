@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable
 
+from .dates import MONTH
+
 _CURRENCY = "[$€£¥₹]"
 _GAP = " \u00a0\u202f"
 SIGN = "[-\u2212(]"
@@ -19,6 +21,8 @@ PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}  # by decimal mark
 EXPONENT = r"[-+]?[0-9]+(?:[.,][0-9]+)?[eE][-+]?[0-9]{1,2}"
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]{1,2})?").fullmatch
 _MEASURE = re.compile(r"-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+)?( ?(?:[^\W\d_]|[°%/]){1,8}|)").fullmatch
+_WITH_A_UNIT = re.compile(r"(.*\d)\s?((?:[^\W\d_]|[°/]){1,8})").fullmatch
+_NO_UNITS = {"st", "nd", "rd", "th", "am", "pm", *MONTH.split("|")}
 _IS_EXPONENT = re.compile(EXPONENT).fullmatch
 _MATCHERS = {mark: re.compile(pattern).fullmatch for mark, pattern in PATTERNS.items()}
 
@@ -34,6 +38,13 @@ def readings(text: str) -> dict[str, float]:
         for mark, matches in _MATCHERS.items()
         if matches(text)
     }
+
+
+def measure(text: str) -> tuple[str, str] | None:
+    """The number and its unit, which may be empty."""
+    found = _WITH_A_UNIT(text) if len(text) < 40 else None
+    number, unit = found.groups() if found else (text, "")
+    return (number, unit) if readings(number) and unit.lower() not in _NO_UNITS else None
 
 
 def shared_unit(values: Iterable[str]) -> str | None:

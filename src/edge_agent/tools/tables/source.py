@@ -14,6 +14,7 @@ class Source:
     real: str
     scratch: str
     sql: str | None  # None when only an overview is wanted
+    prefix: str = ""  # keeps its own tables apart from those of other files in the database
     small: bool = True
     cheap: bool = True  # to go through all its rows
     has_others: bool = False  # tables, beside `data`
