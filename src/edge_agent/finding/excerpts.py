@@ -28,6 +28,7 @@ _SEARCHED_FOR_NUMBERS, _SEARCHED_FOR_TITLES = 8, 20  # passages
 _MOST_FILES_TO_CHANGE = 3  # shown more, a small model edits any of them
 _REFERENCE = re.compile(r"\$\{\{? *(?:[\w-]+\.)*([\w-]+)")  # as in ${HOST} and ${{ matrix.os }}
 _SHORT_COMMENT, _LINES_OF_A_SENTENCE = 2, 2  # lines; the second is on each side of one
+_WRAPPED_CHARS = 60
 _ENDINGS = (".", "!", "?", ":")
 
 
@@ -263,7 +264,15 @@ def _fitted(passage: Passage, query: Query, budget: int) -> list[int]:
         if _cost(text, {*shown, index}) > budget:
             break
         shown.append(index)
+    if text.is_prose:
+        inside = [index for index in shown if index in passage.lines and index not in fixed]
+        shown += [at for index in inside if _runs_on(text, index) for at in _sentence_at(text, index, passage.lines)]
     return shown if best in shown else []
+
+
+def _runs_on(text: Text, index: int) -> bool:
+    """Whether the next line goes on with its sentence."""
+    return "".join(text.lines[index + 1 : index + 2]).lstrip()[:1].islower() and len(text.lines[index]) > _WRAPPED_CHARS
 
 
 def _sentence_at(text: Text, index: int, comment: range) -> range:

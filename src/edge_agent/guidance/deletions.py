@@ -28,10 +28,12 @@ def means_a_block(query: Query, ranked: Ranked, paths: list[str]) -> bool:
 
 def files_to_offer(run: RunState) -> list[str]:
     """Where the task reads more like a removal of lines, only files that it speaks of as a whole."""
-    if run.guess.kind == "delete":
-        return run.findings.paths
     held_by = words_for_paths(run.aim)
     held = {path: frozenset(held_by(path)) for path in run.findings.paths[:_MOST_PATHS]}
+    if run.guess.kind == "delete":
+        # A model starts with the bare name, and the grammar turns that into any path with the same first letters.
+        is_clear = any(len(words) > 1 for words in held.values()) and not run.job.history
+        return [path for path in run.findings.paths if not is_clear or held.get(path) or path in run.findings.named]
     kinds = set(held.values())
     said = [path for path, words in held.items() if words and not any(words < other for other in kinds)]
     return [path for path in said if not ((shown := run.findings.of(path)) and _speaks_of_lines(run.aim, shown.text))]

@@ -21,6 +21,7 @@ from .looking import Looking
 from .poll import polled
 from .readable import Readable, as_text
 from .state import Act, RunState
+from .table_poll import polled_sources
 
 __all__ = ["LOOK_BUDGET", "Findings", "Passage", "look"]
 
@@ -77,6 +78,8 @@ class FirstLook(Hook):
         run, findings = self.run, self.run.findings
         if run.job.context is None and any(spec.built_in and spec.effects == Effect.READS for spec in run.specs):
             (looking := Looking(run, self._budget, self._searched)).look()
+            if sources := (yield from polled_sources(run, looking.sources)):
+                looking.show_by(sources)
             if odds := (yield from polled(run, looking.odds)):
                 findings.was_polled = True
                 looking.choose_by(odds)

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -23,14 +24,15 @@ from .asked import is_for_a_new_file
 from .deletions import means_a_block
 from .findings import LIKELY_LINE, first_line_of
 from .guess import FAINT, guess
-from .likely_tables import is_of_a_table, likely_tables, singles_out_rows, without_near_codes
+from .likely_tables import Sources, is_of_a_table, likely_sources, singles_out_rows, without_near_codes
 from .new_files import neighbours
 from .new_sections import is_newest_first
 from .own_tools import fitting_tools
 from .plain_sql import table_names
 from .state import RunState
 
-_FEW_PASSAGES = 10
+_FEW_PASSAGES, _MOST_TABLES = 10, 3
+_WORTH_SHOWING, _MAY_BE_A_SUM = 0.12, 0.2  # odds
 _KINDS_OF_A_LINE = ("set", "add", "fix")  # questions are answered no better by it
 _MOST_NEIGHBOURS = 6
 _BYSTANDERS = {"fix": {"tests"}, "set": {"history"}, "add": {"generated"}}  # roles of files, by the kind of task
@@ -44,6 +46,8 @@ class Looking:
     def __init__(self, run: RunState, budget: int, searched: Sequence[Text]) -> None:
         self._run, self._findings, self._budget, self._searched = run, run.findings, budget, searched
         self.odds: Odds = {}  # where the task is about one line
+        self.sources = Sources([])  # where it is a question
+        self._found: tuple[Ranked, Query, int, list[Look], list[excerpts.Excerpt]]  # and what was shown before that
         self._choice: tuple[Ranked, Query, int]  # what the passages were chosen from, and within which budget
         self._shown_before: list[excerpts.Excerpt] = []  # such as the start of a new file's neighbour
 
@@ -136,17 +140,25 @@ class Looking:
         if is_foreign and can_search and not is_led and len(ranked) > _FEW_PASSAGES:
             findings.needs_search = True
             return
-        if run.tools._is_full and not run.guess.wants_change and not query.frames:
-            for path, told in likely_tables(run, query, ranked).items():
-                findings.tables[path] = tables.flat_columns(run.workspace, path)
-                told = told.replace("Table data", f"Table {table_names(run).get(path, 'data')}", 1)
-                self._show("query", f"{path}:\n{told}", path=path, sql="DESCRIBE data")
-        if findings.tables and not singles_out_rows(ranked, findings.tables):  # shown some rows, a model counts those
-            findings.tables_lead = run.guess.kind == "table"
-            if findings.tables_lead and all(is_of_a_table(p) for _, p in ranked[:1]):
+        may_ask = not run.guess.wants_change or (not run.guess.is_sure and run.guess.odds["table"] > _MAY_BE_A_SUM)
+        if run.tools._is_full and may_ask and not query.frames:
+            query.about_rows |= run.guess.wants_change
+            self.sources = likely_sources(run, query, ranked)
+        self._found = (ranked, query, budget, list(findings.surveys), list(findings.passages))
+        self.show_by(self.sources)
+
+    def show_by(self, sources: Sources) -> None:
+        """The tables and passages to show, in place of any that other odds led to."""
+        run, findings, (ranked, query, budget, surveys, passages) = self._run, self._findings, self._found
+        findings.surveys, findings.passages = list(surveys), list(passages)
+        self._show_tables(sources, query, ranked)
+        is_led = query.named or query.frames or findings.surveys
+        if findings.tables and not (run.guess.wants_change or singles_out_rows(ranked, findings.tables)):
+            findings.tables_lead = sources.other_odds < 0.5
+            if sources.other_odds < _WORTH_SHOWING and not set(query.named).difference(findings.tables):
                 return
-            ranked, budget = [pair for pair in ranked if not is_of_a_table(pair[1])], budget // 2
-            query.named = [path for path in query.named if path not in findings.tables]
+            ranked, budget = [pair for pair in ranked if not is_of_a_table(pair[1])], budget // 2  # or it counts those
+            query = replace(query, named=[path for path in query.named if path not in findings.tables])
         elif run.guess.is_sure and not (run.guess.wants_change or is_led) and is_flat(ranked, query):
             budget = _widened(budget, run.window)  # not for a change: shown more, a model edits the wrong place
         ranked = (
@@ -162,6 +174,18 @@ class Looking:
         self.choose_by(odds)
         if not run.guess.wants_change and is_english(run.task):  # elsewhere, any noun may have a capital
             self._grep_for_a_missing_name(query)
+
+    def _show_tables(self, sources: Sources, query: Query, ranked: Ranked) -> None:
+        """For a look-up that one row answers, that row is enough."""
+        run, findings = self._run, self._findings
+        likely = [table for table, odds in sources.tables[:_MOST_TABLES] if odds >= _WORTH_SHOWING]
+        shown = [table for table in likely if query.about_rows or not singles_out_rows(ranked, [table.path])]
+        findings.tables = {table.path: tables.flat_columns(run.workspace, table.path) for table in shown}
+        for table in shown:
+            told = table.told.replace("Table data", f"Table {table_names(run).get(table.path, 'data')}", 1)
+            self._show("query", f"{table.path}:\n{told}", path=table.path, sql="DESCRIBE data")
+        if sources.tables and run.guess.kind in ("ask", "table"):
+            run.guess = run.guess.as_kind("table" if shown and sources.other_odds < _WORTH_SHOWING else "ask")
 
     def choose_by(self, odds: Odds) -> None:
         """The passages to show, in place of any that other odds led to."""

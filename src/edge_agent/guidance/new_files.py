@@ -22,7 +22,13 @@ def neighbours(run: RunState) -> list[str]:
     for path in run.findings.paths[:_MOST_PATHS]:
         folders[posixpath.dirname(path)].append(path)
     meant = [name for name in folders if (words := words_in(posixpath.basename(name))) and words[0] in asked]
+    meant = [name for name in meant if _is_given_as_the_place(name, run.aim)] or meant
     return folders[meant[0]] if len(meant) == 1 else []
+
+
+def _is_given_as_the_place(folder: str, aim: str) -> bool:
+    name = re.escape(posixpath.basename(folder))
+    return bool(re.search(rf"(?i)\b(?:in|into|under|with)(?: \w+){{0,2}} {name}\b|\b{name}(?:/| folder)", aim))
 
 
 def new_names(run: RunState) -> list[str]:
@@ -37,8 +43,10 @@ def likely_paths(run: RunState) -> list[str]:
     if not (run.guess.kind == "create" and not run.replies and len(names := new_names(run)) == 1):
         return []
     name, beside = names[0], neighbours(run)
-    if beside and not _THE_TOP.search(run.aim) and _belongs_beside(name, beside, run.findings.paths):
-        return [posixpath.join(posixpath.dirname(beside[0]), name)]
+    if beside and "/" not in name and not _THE_TOP.search(run.aim):
+        folder = posixpath.dirname(beside[0])
+        if _is_given_as_the_place(folder, run.aim) or _belongs_beside(name, beside, run.findings.paths):
+            return [posixpath.join(folder, name)]
     known = (posixpath.dirname(path) for path in run.findings.paths[:_MOST_FOLDERS])
     folders = dict.fromkeys(["", *known, *NAME.findall(run.aim[:300])]) if " " in name else ()
     return [posixpath.join(folder, name) for folder in folders]
@@ -63,4 +71,4 @@ def _belongs_beside(name: str, others: list[str], paths: list[str]) -> bool:
         return posixpath.splitext(base)[1], role_of(base), base.startswith("__")
 
     at_the_top = {sort_of(path) for path in paths if "/" not in path}
-    return "/" not in name and sort_of(name) in set(map(sort_of, others)) - at_the_top
+    return sort_of(name) in set(map(sort_of, others)) - at_the_top

@@ -20,7 +20,7 @@ from .guess import FAINT
 from .model_call import ask_aside, ms_since
 from .state import RunState
 
-_LETTERS = "ABCDEFGH"
+LETTERS = "ABCDEFGH"
 _SURE = 0.7  # odds of the best line
 _SAY_OF_THE_MODEL = 0.7  # as a power of its odds
 _UNNAMED = math.exp(-15)  # the odds of a letter that it did not think of
@@ -59,29 +59,33 @@ def polled(run: RunState, odds: Odds) -> Generator[Event, None, Odds | None]:
     is_a_bug = run.guess.kind == "fix" and not run.guess.may_be("set", share=FAINT)
     if is_a_bug or not (can_poll(run) and odds and max(odds.values()) < _SURE):
         return None
-    likeliest = list(islice(odds, len(_LETTERS)))
+    likeliest = list(islice(odds, len(LETTERS)))
     paths = [line.passage.text.path for line in likeliest]
     lines = sorted(likeliest, key=lambda line: (paths.index(line.passage.text.path), line.at))
     messages = _messages(f"{run.background} {run.aim}".strip()[:_TASK_CHARS], lines, *wording)
+    if not (said := (yield from votes_of(run, messages, len(lines)))):
+        return None
+    votes = dict(zip(lines, said, strict=True))
+    usual = sum(odds[line] * vote for line, vote in votes.items()) / sum(odds[line] for line in votes)
+    return as_odds({line: math.log(share * votes.get(line, usual)) for line, share in odds.items()})
+
+
+def votes_of(run: RunState, messages: list[Message], count: int) -> Generator[Event, None, list[float]]:
+    """For each of the first letters, the factor for its odds. Empty if the model named no letter."""
     request = Request(messages, max_tokens=1, fixed_messages=len(messages) - 1, token_odds=_MOST_TOKENS)
     started, said = time.monotonic(), dict[str, float]()
     with suppress(ContextOverflow):
         reply, tokens = yield from ask_aside(run.brain, request, len(run.acts) + 1)
         run.tokens_aside, run.ms_aside = run.tokens_aside + tokens, run.ms_aside + ms_since(started)
         said = reply.token_odds
-    if said.keys().isdisjoint(_LETTERS):
-        return None
-    votes = {
-        line: max(said.get(letter, 0), _UNNAMED) ** _SAY_OF_THE_MODEL
-        for line, letter in zip(lines, _LETTERS, strict=False)
-    }
-    usual = sum(odds[line] * vote for line, vote in votes.items()) / sum(odds[line] for line in votes)
-    return as_odds({line: math.log(share * votes.get(line, usual)) for line, share in odds.items()})
+    if said.keys().isdisjoint(LETTERS):
+        return []
+    return [max(said.get(letter, 0), _UNNAMED) ** _SAY_OF_THE_MODEL for letter in LETTERS[:count]]
 
 
 def _messages(task: str, lines: list[Line], part: str, example: str, question: str) -> list[Message]:
     rows, last = [], ""
-    for letter, line in zip(_LETTERS, lines, strict=False):
+    for letter, line in zip(LETTERS, lines, strict=False):
         text = line.passage.text
         above = "".join(f", under {text.lines[at].strip()[:_HEADING_CHARS]}" for at in text.headings(line.at)[-1:])
         place = f"In {text.path}{above}:"

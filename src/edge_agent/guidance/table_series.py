@@ -3,8 +3,8 @@
 import posixpath
 import re
 from contextlib import suppress
-from os.path import commonprefix
 
+from ..common.sequences import shared_start
 from ..errors import ToolError
 from ..tools import tables
 from ..tools.tables.dates import MONTH, month_number
@@ -24,10 +24,13 @@ def table_for(run: RunState, path: str, task: str) -> str:
         return path
     times = {member: _times_in(member.rpartition("/")[2]) for member in series}
     asked = _times_in(task) - set.intersection(*times.values())
-    if len(named := [member for member in series if times[member] & asked]) == 1 and times[named[0]] >= asked & set.union(*times.values()):
+    if len(named := [member for member in series if times[member] & asked]) == 1 and times[
+        named[0]
+    ] >= asked & set.union(*times.values()):
         return named[0]
-    start, end = commonprefix(series), commonprefix([member[::-1] for member in series])[::-1]
-    whole = f"{start.rstrip('0123456789')}*{end}"
+    start = min(shared_start(path, member) for member in series)
+    end = min(shared_start(path[::-1], member[::-1]) for member in series)
+    whole = f"{path[:start].rstrip('0123456789')}*{path[len(path) - end :]}"
     with suppress(ToolError, OSError):
         if tables.members(run.workspace, whole) == series and tables.is_a_series(run.workspace, whole):
             return whole

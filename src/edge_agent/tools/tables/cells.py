@@ -13,7 +13,9 @@ from .sql import literal, quoted
 _TIMES = ["", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p"]
 # Two digits come first: %Y would take them for a year of the first century.
 _NAMED_MONTHS = [
-    day + year for day in ("%d %b ", "%d %B ", "%d-%b-", "%b %d, ", "%B %d, ", "%b %d ", "%B %d ") for year in ("%y", "%Y")
+    day + year
+    for day in ("%d %b ", "%d %B ", "%d-%b-", "%b %d, ", "%B %d, ", "%b %d ", "%B %d ")
+    for year in ("%y", "%Y")
 ]
 _DAY_FIRST = [f"%d{mark}%m{mark}{year}" for mark in "/.-" for year in ("%y", "%Y")]
 _MONTH_FIRST = [f"%m{mark}%d{mark}{year}" for mark in "/-" for year in ("%y", "%Y")]

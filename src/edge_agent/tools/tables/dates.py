@@ -3,8 +3,8 @@
 import re
 from itertools import pairwise
 
-MONTHS = ("january", "february", "march", "april", "may", "june", "july")
-MONTHS += ("august", "september", "october", "november", "december")
+MONTHS = ["january", "february", "march", "april", "may", "june", "july"]
+MONTHS += ["august", "september", "october", "november", "december"]
 MONTH = "|".join((*MONTHS, "sept", *(month[:3] for month in MONTHS)))
 ISO = r"\d{4}[-/]\d\d?[-/]\d\d?(?:[T ]\d.*)?"
 WITH_A_YEAR = re.compile(ISO + r"|(?:\d\d?[-/. ]\w+[-/. ]|[A-Za-z]+ \d\d?,? )(?:\d\d){1,2}(?: \d\d?:.*)?")

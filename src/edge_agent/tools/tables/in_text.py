@@ -66,7 +66,9 @@ def _between_bars(lines: Sequence[str]) -> Iterator[TextTable]:
 
 
 def _split_by(separator: str, lines: Sequence[str]) -> list[TextTable]:
-    split = {at: _cells(x, separator) for at, x in enumerate(lines) if len(x) < _LONGEST_LINE and not _RULE.fullmatch(x)}
+    split = {
+        at: _cells(x, separator) for at, x in enumerate(lines) if len(x) < _LONGEST_LINE and not _RULE.fullmatch(x)
+    }
     width, count = max(Counter(map(len, split.values())).items(), key=lambda it: it[1] * (it[0] >= _LEAST_COLUMNS))
     if width < _LEAST_COLUMNS or count < _LEAST_ROWS:
         return []
@@ -75,7 +77,9 @@ def _split_by(separator: str, lines: Sequence[str]) -> list[TextTable]:
     if not valued:
         return []
     if separator == _GAPS:
-        split |= {at: _by_position(lines[at], lines[full[0]], lines[full[-1]]) for at in split if 1 < len(split[at]) < width}
+        split |= {
+            at: _by_position(lines[at], lines[full[0]], lines[full[-1]]) for at in split if 1 < len(split[at]) < width
+        }
     padded = {at: [*cells[:width], *[""] * (width - len(cells))] for at, cells in split.items() if cells[1:]}
     body = [at for at, cells in padded.items() if _is_a_row(cells, valued, is_full=len(split[at]) >= width)]
     above = [at for at in full if at < body[0]]

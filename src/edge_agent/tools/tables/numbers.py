@@ -49,7 +49,7 @@ def measure(text: str) -> tuple[str, str] | None:
 
 def shared_unit(values: Iterable[str]) -> str | None:
     """What follows the number in each value, such as `ms`, or nothing. None unless that is the same in all."""
-    units = {measure[1] if (measure := _MEASURE(value)) else None for value in values}
+    units = {found[1] if (found := _MEASURE(value)) else None for value in values}
     return units.pop() if len(units) == 1 else None
 
 
