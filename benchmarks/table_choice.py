@@ -39,8 +39,13 @@ def questions(is_held_out):
             yield tasks[0].project, zip((task.prompt for task in tasks), rows, strict=True)
     for file in () if is_held_out else request_files("dev"):
         if not (project := project_of(file)).release:
-            cases = (case for case in map(json.loads, file.read_text().splitlines()) if case.get("kind", "ask") == "ask")
-            yield project, [(c["prompt"], [at["path"] for at in c["deciding"] if not is_a_note(at["path"])]) for c in cases]
+            cases = (
+                case for case in map(json.loads, file.read_text().splitlines()) if case.get("kind", "ask") == "ask"
+            )
+            yield (
+                project,
+                [(c["prompt"], [at["path"] for at in c["deciding"] if not is_a_note(at["path"])]) for c in cases],
+            )
 
 
 def cases(is_held_out, encoder):

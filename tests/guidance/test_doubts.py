@@ -40,7 +40,9 @@ def test_only_a_check_that_failed_before_confirms_a_fix(tmp_path, wanted, is_con
     assert ending.check == "passed" and ending.done == is_confirmed
 
 
-@pytest.mark.parametrize("task", [SYMPTOM, SYMPTOM.replace("The peak heat", "peak_heat")])
+@pytest.mark.parametrize(
+    "task", [SYMPTOM, SYMPTOM.replace("The peak heat", "peak_heat"), "peak_heat is ten times too low, any idea?"]
+)
 def test_a_test_that_fails_as_it_did_before_confirms_no_fix(tmp_path, task):
     files = PROJECT | {"test_other.py": "def test_postage():\n    assert False\n"}
     check = f"{sys.executable} -m pytest -q -p no:cacheprovider test_other.py"

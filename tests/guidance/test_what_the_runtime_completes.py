@@ -168,3 +168,18 @@ def test_a_key_between_the_imports_and_the_change_does_not_stop_the_change(tmp_p
     files = {"pot.py": f'import re\nKEY = "{key}"\nA = 1\nB = 2\n'}
     play(tmp_path, files, "set B in pot.py to os.curdir", block(EDIT, "pot.py", "B = 2", "B = os.curdir"), FINISHED)
     assert (tmp_path / "pot.py").read_text() == files["pot.py"].replace("B = 2", "B = os.curdir")
+
+
+@pytest.mark.parametrize(("task", "path"), [("in the letters folder", "letters/may.txt"), ("about letters", "may.txt")])
+def test_a_new_file_goes_into_the_folder_that_is_given_as_its_place(tmp_path, task, path):
+    files = {"letters/april.txt": "Hi.\n", "todo.txt": "pegs\n"}
+    first = play(tmp_path, files, f"create a new file may.txt {task} that says Hello", FINISHED)[1][0]
+    assert allows(first, block(CREATE, path, "Hello")) and allows(first, block(CREATE, "may.txt", "Hello")) != (
+        "/" in path
+    )
+
+
+def test_a_deletion_is_not_offered_files_that_share_no_word_with_the_task(tmp_path):
+    files = {"old/spring menu draft.txt": "Soup.\n", "spreadsheet.txt": "Sums.\n"}
+    first = play(tmp_path, files, "delete the spring menu draft file", FINISHED)[1][0]
+    assert [allows(first, action("delete_file", path=path)) for path in files] == [True, False]

@@ -85,7 +85,7 @@ def _is_a_guess(run: RunState, ending: Ending) -> bool:
     is_confirmed = run.did_latest_change_mend and ending.check in ("passed", "no_worse")
     if is_confirmed or ending.check == "failed" or run.findings.rivals <= FEW_PASSAGES or run.job.history:
         return False
-    if ending.check == "no_worse" and run.guess.may_be("fix"):
+    if ending.check == "no_worse" and (run.guess.may_be("fix") or not run.guess.wants_change):
         return bool(run.changes)  # the test that still fails may be the very one that shows the bug
     code = [change for change in run.changes if is_code(change.path)]
     if not code:  # the docs now describe the bug

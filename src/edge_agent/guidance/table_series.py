@@ -24,9 +24,8 @@ def table_for(run: RunState, path: str, task: str) -> str:
         return path
     times = {member: _times_in(member.rpartition("/")[2]) for member in series}
     asked = _times_in(task) - set.intersection(*times.values())
-    if len(named := [member for member in series if times[member] & asked]) == 1 and times[
-        named[0]
-    ] >= asked & set.union(*times.values()):
+    named = [member for member in series if times[member] & asked]
+    if len(named) == 1 and times[named[0]] >= asked & set.union(*times.values()):
         return named[0]
     start = min(shared_start(path, member) for member in series)
     end = min(shared_start(path[::-1], member[::-1]) for member in series)
