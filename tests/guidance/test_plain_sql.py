@@ -99,7 +99,7 @@ def test_with_the_switch_off_the_call_is_held_to_the_shown_tables(tmp_path):
 @pytest.mark.parametrize(
     ("sql", "answer", "fault"),
     [
-        ("SELECT km FROM trips WHERE driver = 'Bo'", "10 km.", "only one of the rows"),
+        ("SELECT km + 0 FROM trips WHERE driver = 'Bo'", "10 km.", "only one of the rows"),
         ("SELECT SUM(km) FROM trips", "Ann.", "not in the result"),
         ("SELECT SUM(km * 0.37) FROM trips", "243.46.", "uses 0.37"),
         ("SELECT SUM(km) FROM trips WHERE day = '1999-03-01'", "I found no trips.", "looked for 1999"),

@@ -34,9 +34,8 @@ def test_a_missing_condition_is_doubted(tmp_path, task, sql, advice):
     assert advice or len(of_type(events, "observation")) == 1
 
 
-@pytest.mark.parametrize("stray", ["trip LIKE '%T103%'", "day IS NULL"])
-def test_a_query_runs_again_without_its_stray_condition(tmp_path, stray):
-    replies = sql_block(f"{SUM} AND {stray}"), final("13 km."), final("235 km.")
+def test_a_query_that_finds_no_empty_cell_runs_again_without_that_condition(tmp_path):
+    replies = sql_block(f"{SUM} AND day IS NULL"), final("13 km."), final("235 km.")
     events, _ = play(tmp_path, {"trips.csv": TRIPS}, TOTAL, *replies)
     assert of_type(events, "observation")[1].text == "sum(km)\n235" and events[-1].done
 
@@ -64,7 +63,36 @@ def test_a_name_that_no_result_holds_is_doubted(tmp_path):
     assert events[-1].unsupported
 
 
-def test_one_of_several_measures_is_doubted(tmp_path):
+def test_an_answer_that_is_one_of_several_rows_gets_their_sum(tmp_path):
     files = {"trips.csv": "driver,way\n" + "".join(f"Bo,{n} km\n" for n in range(11, 40))}
-    events, _ = play(tmp_path, files, TOTAL, sql_block("SELECT way FROM trips"), final("11 km."))
-    assert "only one of the rows" in of_type(events, "nudge")[0].text
+    events, _ = play(tmp_path, files, TOTAL, sql_block("SELECT way FROM trips"), final("11 km."), final("725 km."))
+    assert "725 | 25 | 11 | 39" in of_type(events, "observation")[1].text and events[-1].done
+
+
+GUESTS = ["Roe, Ann", "Lind, Jo", "Lind, Bo", *(f"Guest {chr(97 + n)}x" for n in range(14))]
+TABS = "guest,waiter,remark,cups\n" + "".join(
+    f'"{GUESTS[n % 17]}",{("Cy", "Dee", "", "", "Cy")[n % 5]},near window {chr(97 + n % 26)}y,{n}\n' for n in range(51)
+)
+CUPS = "SELECT SUM(cups) FROM tabs WHERE "
+
+
+@pytest.mark.parametrize(
+    ("task", "sql", "result"),
+    [
+        ("for Ann Roe", f"{CUPS}guest = 'Ann Roe'", "51"),
+        ("for Mrs Roe", f"{CUPS}guest = 'A Roe'", "51"),
+        ("for Kim Roe", f"{CUPS}guest = 'Kim Roe'", "No row matched."),
+        ("for Lind", f"{CUPS}guest = 'Lind'", "No row matched."),
+        ("for Ann Roe", f"{CUPS}guest = 'Roe, Ann' AND remark = 'near window ay'", "51"),
+        ("for Ann Roe near a window", f"{CUPS}guest = 'Roe, Ann' AND remark = 'near window ay'", "0"),
+        ("for Ann Roe", f"{CUPS}guest = 'Roe, Ann' AND remark LIKE '%T103%'", "51"),
+        ("at the most", "SELECT MAX(cups) FROM tabs", "50 | Guest nx | Cy | near window yy"),
+        ("at the least", "SELECT MIN(cups) FROM tabs WHERE waiter = 'Dee' OR cups > 9", "1 | Lind, Jo | Dee"),
+        ("at the most", "SELECT MAX(cups) FROM tabs WHERE cups > 99", "No row matched."),
+        ("by the slowest waiter", "SELECT waiter FROM tabs GROUP BY waiter ORDER BY MAX(cups) % 48 LIMIT 1", "Cy"),
+    ],
+)
+def test_a_slip_in_the_first_query_is_put_right(tmp_path, task, sql, result):
+    task = f"How many cups were poured in total {task}?"
+    events, _ = play(tmp_path, {"tabs.csv": TABS}, task, sql_block(sql), final("I could not."))
+    assert any(line.startswith(result) for line in of_type(events, "observation")[0].text.split("\n")[:2])

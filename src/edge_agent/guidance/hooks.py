@@ -31,6 +31,7 @@ from .new_files import NewName
 from .own_tools import Overlooked, Shortlist
 from .plain_sql import PlainSql
 from .query_doubts import QueryDoubts
+from .query_mending import QueryMending
 from .redraft import Redraft
 from .reminder import Reminder
 from .repeats import Repeats
@@ -62,6 +63,7 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("challenge", Challenge),
     ("challenge", MadeUp),
     ("challenge", Overlooked),
+    ("challenge", QueryMending),
     ("challenge", QueryDoubts),
     ("plain_sql", PlainSql),
     ("reminder", Reminder),

@@ -1,10 +1,10 @@
-"""Conditions that a query adds to its question, or leaves out. Each function returns what it found, or None."""
+"""Conditions that a query adds to its question, misspells or leaves out."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from ..finding.words import is_english, telling_words, words_in
-from ..tools.tables.sql import mentions, quoted
+from ..tools.tables.sql import literal, mentions, quoted
 
 _MONTHS = re.compile(
     r"\b(?:in|for|during|of) (?:(jan)uary|(feb)ruary|(mar)ch|(apr)il|(may)|(jun)e|(jul)y|(aug)ust|(sep)tember"
@@ -14,23 +14,57 @@ _MONTHS = re.compile(
 _PLAIN_WHERE = re.compile(r"(SELECT .+? WHERE )(.+?)( GROUP BY .+| ORDER BY .+| LIMIT .+|)", re.IGNORECASE)
 _NESTED = re.compile(r"\b(?:OR|BETWEEN|CASE)\b|\(SELECT", re.IGNORECASE)
 _CODE = re.compile(r"'%?([A-Za-z]{1,4}-?\d{2,})%?'")
+_TEST = re.compile(r"""("[^"]+"|\w+) (?:=|LIKE) '((?:[^']|'')*)'""")
 _LISTED = re.compile(r"""^("[^"\n]+"|\w+): ('.*)$""", re.MULTILINE)
 
 
-def without_stray_condition(sql: str, asked: str, *, is_empty: bool) -> str | None:
-    """A model copies a code from the rows that it was shown, or asks for a gap because the table has some."""
-    if _NESTED.search(sql) or not (where := _PLAIN_WHERE.fullmatch(sql)):
-        return None
+def without_copied_conditions(sql: str, asked: str, described: str) -> str:
+    """A model copies a code or a text from the rows that it was shown. A listed value may be meant in other words."""
+    rows = "\n".join(line for line in described.split("\n") if " | " in line)
+    listed, starts = dict(_LISTED.findall(described)), {word[:3] for word in words_in(asked)}
 
-    def is_stray(condition: str) -> bool:
+    def is_copied(condition: str) -> bool:
         if code := _CODE.search(condition):
             return re.sub(r"\D", "", code[1]).lstrip("0") not in asked
-        gap = re.fullmatch(r"(.+) IS NULL", condition)
-        return bool(is_empty and gap and set(words_in(gap[1])).isdisjoint(words_in(asked)))
+        if not (test := _TEST.fullmatch(condition)) or test[1] in listed or not is_english(asked):
+            return False
+        words = [word for word in telling_words(test[2]) if not word.isdigit()]
+        return len(words) > 1 and test[2].strip("%") in rows and all(word[:3] not in starts for word in words)
 
-    conditions = where[2].split(" AND ")
-    kept = [condition for condition in conditions if not is_stray(condition)]
-    return f"{where[1]}{' AND '.join(kept)}{where[3]}" if 0 < len(kept) < len(conditions) else None
+    return _without(sql, is_copied)
+
+
+def without_stray_gap(sql: str, asked: str) -> str:
+    """A model asks for an empty cell because the table has some."""
+
+    def is_stray(condition: str) -> bool:
+        gap = re.fullmatch(r"(.+) IS NULL", condition)
+        return bool(gap and set(words_in(gap[1])).isdisjoint(words_in(asked)))
+
+    return _without(sql, is_stray)
+
+
+def _without(sql: str, is_unwanted: Callable[[str], bool]) -> str:
+    """With no condition left, the answer would be about all rows, which the model did not mean either."""
+    if _NESTED.search(sql) or not (where := _PLAIN_WHERE.fullmatch(sql)):
+        return sql
+    kept = [condition for condition in where[2].split(" AND ") if not is_unwanted(condition)]
+    return f"{where[1]}{' AND '.join(kept)}{where[3]}" if kept else sql
+
+
+def with_values_as_written(sql: str, asked: str, values: Mapping[str, list[str]]) -> str:
+    """A text that its column lacks becomes the only value with the same words of the task, such as 'Roe, Ann'."""
+    by_column, said = {quoted(name): held for name, held in values.items()}, set(telling_words(asked))
+
+    def as_written(test: re.Match[str]) -> str:
+        held, text = by_column.get(test[1], []), test[2].replace("''", "'")
+        words = said.intersection(telling_words(text))
+        if not words or "%" in text or text.lower() in map(str.lower, held):
+            return test[0]
+        fitting = [value for value in held if words.issubset(words_in(value))]
+        return f"{test[1]} = {literal(fitting[0])}" if len(fitting) == 1 else test[0]
+
+    return _TEST.sub(as_written, sql)
 
 
 def month_condition(asked: str, columns: Mapping[str, str]) -> str | None:
