@@ -96,3 +96,28 @@ def test_a_slip_in_the_first_query_is_put_right(tmp_path, task, sql, result):
     task = f"How many cups were poured in total {task}?"
     events, _ = play(tmp_path, {"tabs.csv": TABS}, task, sql_block(sql), final("I could not."))
     assert any(line.startswith(result) for line in of_type(events, "observation")[0].text.split("\n")[:2])
+
+
+@pytest.mark.parametrize(("when", "total"), [("", "45"), (" in April", "5"), (" last month", "5")])
+def test_a_month_counts_only_if_the_task_speaks_of_one(tmp_path, when, total):
+    rows = "".join(f"{month},{name},5\n" for month in ["April", *["June"] * 8] for name in ("Bo", "Ann"))
+    task, sql = f"How many km did Bo drive in total{when}?", sql_block(f"{SUM} AND Month = 'April'")
+    events, _ = play(tmp_path, {"trips.csv": f"Month,driver,km\n{rows}"}, task, sql, final("I could not."))
+    assert of_type(events, "observation")[0].text == f"sum(km)\n{total}"
+
+
+KILN = {"kiln firing.log": "".join(f"2025-03-{n:02} 06:00 temp 9{n}.5C\n" for n in range(10, 29))}
+HOTTEST = "What was the highest temp of the kiln firing?"
+
+
+def test_a_log_is_not_searched_for_its_own_name(tmp_path):
+    sql = sql_block("SELECT MAX(temp) FROM kiln_firing WHERE line LIKE '%firing%'")
+    events, _ = play(tmp_path, KILN, HOTTEST, sql, final("I found no rows."), final("928.5C."))
+    assert "928.5" in of_type(events, "observation")[1].text and events[-1].done
+
+
+def test_a_value_from_the_shown_rows_is_no_answer_to_a_query_that_found_nothing(tmp_path):
+    events, _ = play(
+        tmp_path, KILN, HOTTEST, sql_block("SELECT temp FROM kiln_firing WHERE temp < 0"), final("910.5C.")
+    )
+    assert events[-1].unsupported and "No row matched" in events[-1].warnings[-1]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 from ..finding.words import is_english, telling_words, words_in
+from ..tools.tables.dates import MONTH, MONTHS
 from ..tools.tables.sql import literal, mentions, quoted
 
 _MONTHS = re.compile(
@@ -26,30 +27,39 @@ def without_copied_conditions(sql: str, asked: str, described: str) -> str:
     def is_copied(condition: str) -> bool:
         if code := _CODE.search(condition):
             return re.sub(r"\D", "", code[1]).lstrip("0") not in asked
-        if not (test := _TEST.fullmatch(condition)) or test[1] in listed or not is_english(asked):
+        if not (test := _TEST.fullmatch(condition)) or not is_english(asked):
             return False
+        if test[1] in listed:
+            return test[2].lower() in MONTHS and not re.search(rf"(?i)\b(?:{MONTH}|months?)\b|\d[-/.]\d", asked)
         words = [word for word in telling_words(test[2]) if not word.isdigit()]
         return len(words) > 1 and test[2].strip("%") in rows and all(word[:3] not in starts for word in words)
 
     return _without(sql, is_copied)
 
 
-def without_stray_gap(sql: str, asked: str) -> str:
-    """A model asks for an empty cell because the table has some."""
+def without_stray_conditions(sql: str, asked: str, path: str) -> str:
+    """Of a query that found nothing. A model asks for a gap because the table has some, and for a log's own name."""
+    in_the_name = set(words_in(path.rpartition("/")[2]))
+
+    def is_the_name(condition: str) -> bool:
+        test = _TEST.fullmatch(condition)
+        return bool(test and test[1] == "line" and in_the_name.issuperset(words_in(test[2]) or [""]))
 
     def is_stray(condition: str) -> bool:
         gap = re.fullmatch(r"(.+) IS NULL", condition)
         return bool(gap and set(words_in(gap[1])).isdisjoint(words_in(asked)))
 
-    return _without(sql, is_stray)
+    return _without(_without(sql, is_stray), is_the_name, even_all=True)
 
 
-def _without(sql: str, is_unwanted: Callable[[str], bool]) -> str:
-    """With no condition left, the answer would be about all rows, which the model did not mean either."""
+def _without(sql: str, is_unwanted: Callable[[str], bool], *, even_all: bool = False) -> str:
+    """With no condition left, the answer is about all rows, which the model seldom means."""
     if _NESTED.search(sql) or not (where := _PLAIN_WHERE.fullmatch(sql)):
         return sql
     kept = [condition for condition in where[2].split(" AND ") if not is_unwanted(condition)]
-    return f"{where[1]}{' AND '.join(kept)}{where[3]}" if kept else sql
+    if not kept:
+        return where[1][: -len(" WHERE ")] + where[3] if even_all else sql
+    return f"{where[1]}{' AND '.join(kept)}{where[3]}"
 
 
 def with_values_as_written(sql: str, asked: str, values: Mapping[str, list[str]]) -> str:

@@ -55,6 +55,10 @@ class QueryDoubts(Hook):
             month = month_condition(asked, columns)
             advice = f"Write it again, with {month} for the month." if month else "Write it again."
             return _Doubt(f"The query looked for {value}, which the task does not say.", advice)
+        if all(NO_ROW in act.result.text for act in run.acts) and not run.job.history:
+            given = "\n".join([asked, "0", *(excerpt.content for excerpt in run.findings.passages)])
+            if not answer.startswith((FOUND_NOTHING, GIVING_UP)) and unseen_values(answer, given):
+                return _Doubt("No row matched, so the answer is not from a query.", "Write one with fewer conditions.")
         if len(queries) == len(run.acts[run.findings.needs_search :]) and not run.job.history:
             told = "" if queries[1:] else descriptions_of(run).get(path, "")  # a later query may follow up a result
             if lacking := lacking_month(sql, asked, path, columns) or lacking_value(sql, asked, path, told):

@@ -14,7 +14,7 @@ from ..tools.tables.sql import quoted
 from .hook import Hook
 from .plain_sql import QUERY
 from .queries import TEXT, descriptions_of, is_one_of_several, queries_of, question_of, sql_of
-from .query_conditions import with_values_as_written, without_copied_conditions, without_stray_gap
+from .query_conditions import with_values_as_written, without_copied_conditions, without_stray_conditions
 
 _NAME = r'("[^"]+"|\w+)'
 _FROM = r" FROM data(?: WHERE ((?:(?!\(SELECT| GROUP BY | ORDER BY | LIMIT ).)+))?"
@@ -37,15 +37,17 @@ class QueryMending(Hook):
 
     def search_for(self, answer: str) -> list[ToolCall] | None:
         run, queries = self.run, queries_of(self.run)
-        if not (run.findings.tables and queries and run.acts[run.findings.needs_search :] == queries[:1]):
+        if not (run.findings.tables and queries and run.acts[run.findings.needs_search :] == queries):
             return None
-        call, result = queries[0]
-        if NO_ROW in result.text and (other := self._table_with_its_values(call)):
+        *earlier, (call, result) = queries
+        if any(NO_ROW not in act.result.text for act in earlier):
+            return None
+        if NO_ROW in result.text and not earlier and (other := self._table_with_its_values(call)):
             return [ToolCall(QUERY, {**call.args, "path": other}, id=new_call_id())]
         sql = sql_of(call)
         if NO_ROW in result.text:
-            sql = without_stray_gap(sql, self._given)
-        elif is_one_of_several(answer, queries[0]) and (bare := _BARE_LIST.fullmatch(sql)):
+            sql = without_stray_conditions(sql, self._given, str(call.args.get("path")))
+        elif is_one_of_several(answer, queries[-1]) and (bare := _BARE_LIST.fullmatch(sql)):
             sql = "SELECT SUM({0}), AVG({0}), MIN({0}), MAX({0}){1}".format(*bare.groups())
         return [ToolCall(QUERY, {**call.args, "sql": sql}, id=new_call_id())] if sql != sql_of(call) else None
 
