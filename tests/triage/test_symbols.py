@@ -6,7 +6,7 @@ import pytest
 
 from edge_agent.triage.evidence import gather
 from edge_agent.triage.findings import Advisory
-from edge_agent.triage.priority import ranked
+from edge_agent.triage.priority import points, ranked, reasons
 from edge_agent.triage.wording import MAX_SUMMARY_CHARS, summary_of, symbols_in
 
 
@@ -87,6 +87,7 @@ def finding(triage):
             {"a.py": "import pkg\nclass Mine(pkg.Reader): ...", "b.py": "import a\na.Mine().read()"},
             "b.py:2",
         ),
+        ("Store.save()", "import pkg\npkg.default_store.save(x)\ndef save(): ...", "app.py:2"),
         ("Rows.order_by", "def f(rows):\n  rows.order_by(x)", "app.py:2"),
         ("the tidy filter", {"t/a.html": "<p>\n{{ a\n | tidy }}"}, "t/a.html:3"),
         ("the tidy filter", "T = '{% filter tidy %}'", "app.py:1"),
@@ -118,6 +119,9 @@ def test_seen(finding, details, files, place):
         ("the depth option", "walk(depth=1)"),
         ("words() with html=True", "import pkg.html\npkg.html.escape(x)"),
         ("request.get_data()", "def f(response):\n  response.get_data()"),
+        ("the {% dump %} tag", {"a.py": "import pkg\npkg.log.dump(x)", "b.py": "USE = ['pkg.context.dump']"}),
+        ("Store.save()", "import pkg\nclass A(pkg.Model):\n  def save(self):\n    pkg.Model.save(self)"),
+        ("Image.load()", "def f(plugin):\n  plugin.load()"),
         ("TrustCorp", {"hosts.xml": "<name>TrustCorp</name>"}),
     ],
     ids=str,
@@ -150,3 +154,21 @@ def test_the_order(project, tmp_path):
     code = "import jinja2, rsa\njinja2.escape_all()\nrsa.verify_all()"
     root = project({"requirements.txt": "jinja2==1\npyyaml==1", "requirements-dev.txt": "rsa==1", "a.py": code})
     assert [finding.advisory.id for finding in ranked(gather(root, tmp_path / "osv"))] == [row[0] for row in rows]
+
+
+WIDE = "An unauthenticated attacker can hang the server with a crafted multipart request, in the default configuration."
+NARROW = (
+    "On Windows, a local user can read a temporary file if the optional Oracle backend is enabled and debug is set."
+)
+
+
+def test_a_flaw_in_a_default_path_ranks_above_one_that_needs_much(finding):
+    wide, narrow = finding(WIDE, ""), finding(NARROW, "")
+    assert wide.symbol_use == narrow.symbol_use == "unknown" and points(wide) > points(narrow) + 2
+    assert "by its wording, many of the package's users reach it" in reasons(wide)
+    assert "by its wording, few of the package's users reach it" in reasons(narrow)
+
+
+def test_a_narrow_flaw_whose_call_is_seen_ranks_above_a_wide_one_whose_call_is_not(finding):
+    code = "import pkg\npkg.dump_all()"
+    assert points(finding(f"{NARROW} See dump_all().", code)) > points(finding(f"{WIDE} See read_all().", code))

@@ -10,6 +10,7 @@ from packaging.version import Version
 from ..errors import UsageError
 from . import known
 from .advisories import Matches, match_offline, merge_aliases, versions
+from .breadth import breadth_of
 from .files import list_tree
 from .findings import Advisory, Finding, Report, Symbol, Unchecked
 from .inventory import Inventory, Release
@@ -23,7 +24,7 @@ from .sightings import Sightings
 from .upgrades import plan
 from .wording import summary_of, symbols_in
 
-_Flaws = dict[Release, list[tuple[Advisory, tuple[Symbol, ...]]]]
+_Flaws = dict[Release, list[tuple[Advisory, tuple[Symbol, ...], float]]]
 
 
 def gather(root: Path, source: Path | str, *, pip_audit: bool = False) -> Report:
@@ -41,13 +42,17 @@ def gather(root: Path, source: Path | str, *, pip_audit: bool = False) -> Report
     affected = [(name, version) for name, version in releases if version and matches.get(name, {}).get(version)]
     flaws: _Flaws = {
         (name, version): [
-            (replace(advisory, summary=summary_of(advisory)), symbols_in(advisory, name))
+            (
+                replace(advisory, summary=summary_of(advisory)),
+                symbols_in(advisory, name),
+                breadth_of(advisory.details or advisory.summary, name),
+            )
             for advisory in merge_aliases(matches[name][version])
         ]
         for name, version in affected
     }
 
-    wanted = frozenset(symbol.tail for found in flaws.values() for _, symbols in found for symbol in symbols)
+    wanted = frozenset(symbol.tail for found in flaws.values() for _, symbols, _ in found for symbol in symbols)
     for project in projects:
         project.usage.wanted = wanted
     scan_files(
@@ -104,7 +109,7 @@ def _findings(inventory: Inventory, judged: Judged, flaws: _Flaws) -> Iterator[F
         above = sorted((parents[pin.name] | likely[pin.name]) - inventory.own_names - {pin.name})
         direct = [judged.reach[name] for name in above if name in judged.reach and not judged.reach[name].through]
         sightings = Sightings(reach, direct, judged.code)
-        for advisory, symbols in flaws[release]:
+        for advisory, symbols, breadth in flaws[release]:
             yield Finding(
                 pin,
                 advisory,
@@ -114,6 +119,7 @@ def _findings(inventory: Inventory, judged: Judged, flaws: _Flaws) -> Iterator[F
                 brought_by=tuple(name for name in above if reach.through or name in parents[pin.name]),
                 symbols=symbols,
                 sightings=sightings.of(symbols),
+                breadth=breadth,
             )
 
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
+from .breadth import USUAL
+
 MAX_SITES = 20  # of evidence, for one finding
 
 Status = Literal["exploitable", "inconclusive", "not_affected"]
@@ -83,10 +85,10 @@ class Verdict:
 
 @dataclass(frozen=True)
 class Symbol:
-    """Something that an advisory names. `code` is a function, class, module or filter."""
+    """Something that an advisory names. `code` is a function, class, module or filter, and a `tag` is of a template."""
 
     name: str
-    kind: Literal["code", "option", "format"]
+    kind: Literal["code", "option", "format", "tag"]
 
     @property
     def tail(self) -> str:
@@ -106,6 +108,7 @@ class Finding:
     symbols: tuple[Symbol, ...] = ()
     sightings: tuple[Site, ...] = ()  # where the project uses a symbol
     verdict: Verdict | None = None
+    breadth: float = USUAL  # how many of the package's users reach the flaw
 
     @property
     def symbol_use(self) -> SymbolUse:

@@ -1,10 +1,12 @@
 """The order of the findings. It is a guess, so it clears nothing, and each part of it is shown."""
 
+from .breadth import USUAL
 from .findings import SEVERITY_FLOOR, Finding, Report
 from .sightings import is_shipped
 
 _UNRATED_SCORE = 7.5  # the median of the rated advisories, so that merely having a rating lifts none
 _POINTS_FOR_A_SCORE_OF_TEN = 2.5
+_POINTS_FOR_A_STEP_OF_BREADTH = 3.2
 
 
 def reasons(finding: Finding) -> dict[str, float]:
@@ -14,6 +16,8 @@ def reasons(finding: Finding) -> dict[str, float]:
         found["a package in use depends on it" if reach.through else "the code uses the package"] = 3.0
     elif reach.level == "used":
         found["only tests, docs or examples use the package"] = 0.0
+    elif reach.level == "possible" and reach.through:
+        found["a package in use may load it"] = 1.5
     shipped = {site.kind for site in finding.sightings if is_shipped(site.place.file)}
     if shipped - {"mention"}:
         found["the code uses what the advisory names"] = 3.0
@@ -29,6 +33,10 @@ def reasons(finding: Finding) -> dict[str, float]:
         found["what the advisory names was not seen, but a package would use it unasked"] = -0.25
     elif finding.symbols:
         found["what the advisory names was not seen"] = -2.0
+    if (breadth := _POINTS_FOR_A_STEP_OF_BREADTH * (finding.breadth - USUAL)) > 0:
+        found["by its wording, many of the package's users reach it"] = breadth
+    elif not shipped - {"mention"}:  # that few applications make the call says nothing of one that does
+        found["by its wording, few of the package's users reach it"] = breadth
     if finding.verdict and finding.verdict.opinion == "not_exploitable":
         found["the model sees no outside input"] = -1.0
     return found

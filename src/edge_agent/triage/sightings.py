@@ -1,6 +1,8 @@
 """Where a project uses what an advisory names."""
 
+import builtins
 import io
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -12,7 +14,7 @@ from .layout import STANDARD
 from .usage import Usage
 from .wording import is_distinctive
 
-_EVERYDAY_METHODS = {name for kind in (str, dict, list, set, io.StringIO) for name in dir(kind)}
+_EVERYDAY_METHODS = {name for kind in (str, dict, list, set, io.StringIO, builtins, json) for name in dir(kind)}
 _NOT_SHIPPED = re.compile(
     r"(?:^|/)(?:tests?|testing|docs?|examples?|benchmarks?)/|(?:^|/)(?:conf)?test[^/]*$|_test\.py$"
 )
@@ -52,10 +54,16 @@ class Sightings:
             places = (usage.words.get(name.lower()) for usage in self._code)
             yield from (Site(place, "mention", name) for place in places if place)
             return
+        if symbol.kind == "tag":  # a function of the same everyday name is something else
+            uses = (site for usage in self._code for site in usage.names.get(name, ()))
+            yield from (site for site in uses if site.kind == "template")
+            return
         owner = symbol.name.rpartition(".")[0].rpartition(".")[2]
         in_full = f".{owner}.{name}."
         if distinctive or symbol.kind == "code":
-            yield from self._own.get(name, ())
+            # Where the project has a `save` of its own, `Storage.save` is only what is called on a storage.
+            is_shared = owner[:1].isupper() and not distinctive and any(name in it.defined for it in self._code)
+            yield from (site for site in self._own.get(name, ()) if not is_shared or owner.lower() in site.what.lower())
         yield from (site for site in self._passed_on.get(name, ()) if distinctive or in_full in f".{site.what}.")
         # Of an object whose type is unknown. An advisory's `request.data` says what that object is called.
         is_method = (distinctive and not owner) or (owner[:1].isupper() and name not in _EVERYDAY_METHODS)

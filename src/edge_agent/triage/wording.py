@@ -63,7 +63,7 @@ def symbols_in(advisory: Advisory, package: str) -> tuple[Symbol, ...]:
     return tuple(symbol for name, symbol in found.items() if name not in safe and name not in qualified)[:MAX_SYMBOLS]
 
 
-def _candidates(text: str) -> Iterator[tuple[re.Match[str], str, Literal["code", "option"]]]:
+def _candidates(text: str) -> Iterator[tuple[re.Match[str], str, Literal["code", "option", "tag"]]]:
     for match in _CANDIDATE.finditer(text):
         name, opening = match["name"], match["open"] or ""
         if _NOT_CODE.fullmatch(name) or len(name) < 3:
@@ -72,12 +72,12 @@ def _candidates(text: str) -> Iterator[tuple[re.Match[str], str, Literal["code",
         labelled = (match["code"] or match["option"]) and (
             opening or (not name.isupper() and _INTRODUCED.search(text[max(0, match.start() - 4) : match.start()]))
         )
-        marked = (
-            match["call"] or match["value"] or opening.startswith("{") or (opening.startswith("`") and match["close"])
-        )
+        marked = match["call"] or match["value"] or (opening.startswith("`") and match["close"])
         if name.startswith("__") or name in _NOT_A_NAME or _SOMETHING_ELSE.match(text, match.end()):
             continue
-        if labelled or marked or is_file or "." in name or is_distinctive(name):
+        if opening.startswith("{"):
+            yield match, name, "tag"
+        elif labelled or marked or is_file or "." in name or is_distinctive(name):
             yield (
                 match,
                 name,
