@@ -8,12 +8,13 @@ from edge_agent.backends.base import Capabilities, Reply
 from edge_agent.errors import ContextOverflow
 from edge_agent.events import Tokens
 from edge_agent.guidance import Guidance
+from edge_agent.guidance.slips import without_a_slip
 from edge_agent.runs import find_run, undo
 
 CHECK = f"{sys.executable} -m unittest"
 TASK = "The tests fail. Fix the bug."
-PROGRAM = "def mean(items):\n    total = sum(items) + 1  # all of them\n    return total / len(items)\n"
-FIXED = PROGRAM.replace(" + 1", "")
+PROGRAM = "def mean(items):\n    total = sum(items) + 10  # all of them\n    return total / len(items)\n"
+FIXED = PROGRAM.replace(" + 10", "")
 TESTS = (
     "import unittest\n\nfrom stats import mean\n\n\nclass T(unittest.TestCase):\n"
     "    def test_mean(self):\n        self.assertEqual(mean([2, 3]), 2.5)\n"
@@ -43,7 +44,7 @@ class Proofreader(Scripted):
 
 @pytest.fixture
 def play(tmp_path):
-    def play(lines, program=PROGRAM, approve=None, task=TASK, capabilities=GRAMMAR, **options):
+    def play(lines, program=PROGRAM, approve=lambda request: True, task=TASK, capabilities=GRAMMAR, **options):
         plant(tmp_path, {"stats.py": program, "test_stats.py": TESTS})
         play.brain = Proofreader(*WRONG_TRY, lines=lines, capabilities=capabilities)
         agent = ReActAgent(play.brain, Tools(tmp_path, approve=approve), check=CHECK, **options)
@@ -67,12 +68,17 @@ def test_the_repair_that_passes_stays_with_its_comment_and_can_be_undone(play, e
 def test_the_model_does_not_see_the_rest_of_the_line_that_it_writes(play):
     play([RIGHT])
     first = play.brain.asides[0]
-    assert first.prefill.endswith("\n    total") and "+ 1" not in str(first.messages)
+    assert first.prefill.endswith("\n    total") and "+ 10" not in str(first.messages)
 
 
 @pytest.mark.parametrize(
     "lines",
-    [[WRONG], ["    total = summ(items) + 1", "    return total / len(items"], ["    return total / items.self.n"], []],
+    [
+        [WRONG],
+        ["    total = summ(items) + 10", "    return total / len(items"],
+        ["    return total / items.self.n"],
+        [],
+    ],
 )
 def test_without_a_passing_repair_the_files_stay_and_the_tokens_count(play, lines):
     events = play(lines)
@@ -110,4 +116,54 @@ def test_the_likeliest_lines_of_a_long_function_are_read(play):
     padding = "".join(f"    items = list(items)  # pass {n}\n" for n in range(40))
     program = PROGRAM.replace("    return", f"{padding}    return")
     events = play([RIGHT, "    items = list(items)"], program)
-    assert events[-1].done and play.program() == program.replace(" + 1", "")
+    assert events[-1].done and play.program() == program.replace(" + 10", "")
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+def test_where_nobody_is_asked_a_common_slip_is_mended_without_the_model(play, ending):
+    program = PROGRAM.replace("+ 10", "+ 1").replace("\n", ending)
+    events = play([], program, approve=None)
+    assert events[-1].done and play.program() == FIXED.replace("\n", ending) and not play.brain.asides
+    assert undo(find_run(events[0].run_id)) == ["stats.py"] and play.program() == program
+
+
+def test_nobody_is_asked_to_approve_a_blind_repair(play):
+    assert not play([], PROGRAM.replace("+ 10", "+ 1"))[-1].done
+
+
+def test_blind_repairs_are_limited_and_the_model_reads_on_from_clean_files(play, monkeypatch):
+    monkeypatch.setattr("edge_agent.guidance.proofreading._MOST_BLIND_REPAIRS", 2)
+    events = play([RIGHT], approve=None)
+    assert events[-1].done and play.program() == FIXED and len(of_type(events, "step")) == 1 + 2 + 1
+
+
+def test_blind_repairs_stop_when_their_time_is_spent(play, monkeypatch):
+    monkeypatch.setattr("edge_agent.guidance.proofreading._BLIND_SECONDS", 0)
+    assert len(of_type(play([RIGHT], approve=None), "step")) == 1 + 1 + 1
+
+
+def test_a_parameter_that_is_never_used_is_passed_on(play):
+    program = "def mean(items, digits=1):\n    total = sum(items)\n    return round(total / len(items))\n"
+    assert play([], program, approve=None)[-1].done and "len(items), digits)" in play.program()
+
+
+@pytest.mark.parametrize(
+    ("line", "right"),
+    [
+        ("if heat > limit:", "if heat >= limit:"),
+        ("if (a && !b) {", "if (a && b) {"),
+        ("if pot is None:", "if pot is not None:"),
+        ("end = len(pots) - 1", "end = len(pots)"),
+        ("return pots[1]", "return pots[0]"),
+        ("stack(lid, 'a, b')", "stack('a, b', lid)"),
+        ("left = used - size(kiln)", "left = size(kiln) - used"),
+        ("pots.sort(key=size, reverse=True)", "pots.sort(key=size)"),
+        ("name.lstrip()", "name.rstrip()"),
+    ],
+)
+def test_common_slips(line, right):
+    assert right in without_a_slip(line, [])
+
+
+def test_a_string_holds_no_slip():
+    assert without_a_slip('say("1 + 1 is not 3, or less")', []) == []

@@ -93,3 +93,10 @@ def test_a_function_that_the_task_names_is_as_suspect_as_any_that_the_failing_te
     failure = Failure("FAIL: test_open (T)", ran=ran)
     unnamed, named = (failure.steer(finder.query(task), finder).suspects for task in ("It jams", "door() jams"))
     assert unnamed["shed.py", 1] < named["shed.py", 1] == named["shed.py", 8]
+
+
+@pytest.mark.parametrize(("task", "lines"), [("test_open is red", {1}), ("the tests are red", {1, 8})])
+def test_where_the_task_names_a_failed_test_the_other_failures_do_not_steer(task, lines):
+    ran = {"test_open": {("shed.py", 1)}, "test_shut": {("shed.py", 8)}}
+    failure = Failure("FAIL: test_open (T)\nFAIL: test_shut (T)", ran=ran).as_named_in(task)
+    assert {line for _, line in failure.suspicion} == lines

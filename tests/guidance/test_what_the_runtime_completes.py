@@ -183,3 +183,31 @@ def test_a_deletion_is_not_offered_files_that_share_no_word_with_the_task(tmp_pa
     files = {"old/spring menu draft.txt": "Soup.\n", "spreadsheet.txt": "Sums.\n"}
     first = play(tmp_path, files, "delete the spring menu draft file", FINISHED)[1][0]
     assert [allows(first, action("delete_file", path=path)) for path in files] == [True, False]
+
+
+def test_a_new_release_starts_with_its_own_title(tmp_path):
+    log = "# Changes\n\n## v1.1.0\n\n- Hotter.\n\n## v1.0.0\n\n- First.\n"
+    first = play(tmp_path, {"CHANGELOG.md": log}, "add a changelog entry for 1.2.0: cools faster", GAVE_UP, GAVE_UP)[1]
+    entries = (block(ADD, "CHANGELOG.md", f"## {title}\n\n- Cools faster.") for title in ("v1.2.0", "v1.1.0"))
+    assert [allows(first[0], entry) for entry in entries] == [True, False]
+
+
+def test_a_fix_of_code_cannot_start_at_a_docstring(tmp_path):
+    lines = ['    """Returns the peak heat."""', "    return min(heats)"]
+    files = {"kiln.py": "\n".join(["def peak(heats):", *lines, ""])}
+    first = play(tmp_path, files, "peak() returns the wrong heat, fix the bug", GAVE_UP, GAVE_UP)[1][0]
+    assert [allows(first, block(EDIT, "kiln.py", line, "    return max(heats)")) for line in lines] == [False, True]
+
+
+def test_a_path_in_a_new_folder_asks_for_a_new_file(tmp_path):
+    files = {"kiln.py": "def peak():\n    return 1\n"}
+    first = play(tmp_path, files, "add examples/basic.py showing how to call peak", GAVE_UP, GAVE_UP)[1][0]
+    assert allows(first, block(CREATE, "examples/basic.py", "peak()"))
+    assert not allows(first, block(ADD, "kiln.py", "peak()"))
+
+
+def test_a_member_is_not_renamed_to_its_two_words_joined(tmp_path):
+    files = {"a.js": "const code = 1\nuse(code)\n"}
+    rename = action("rename", old="code", new="errCode")
+    events, _ = play(tmp_path, files, "err.code comes out in lower case, fix it", rename, GAVE_UP, GAVE_UP)
+    assert (tmp_path / "a.js").read_text() == files["a.js"] and not events[-1].done

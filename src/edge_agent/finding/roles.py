@@ -8,7 +8,7 @@ from .syntax import is_code
 _ROLES = {
     "generated": r"(^|/)(node_modules|vendor|third_party|dist|build|site-packages|\.?venv|[^/]*\.egg-info)/"
     r"|\.(min\.js|map|lock|svg|d\.[cm]?ts|pyi|flow|bak|orig)$|-lock\.\w+$|(^|/)(pkg-info|licen[cs]e[^/]*)$",
-    "tests": r"(^|/)(tests?|specs?|__tests__|testing)(/|\.)|(^|/)(test_|conftest)|[._](test|spec)s?\.\w+$",
+    "tests": r"(^|/)(tests?|specs?|__tests__|testing)(/|\.)|(^|/)(test_|conftest)|[._](te?st|spec)s?\.\w+$",
     "history": r"(^|/)(change(s|log)|history|news|release[-_]?notes|releases)(\.(md|rst|txt)|/|$)",
     "examples": r"(^|/)(examples?|samples?|demos?|benchmarks?)/",
     "docs": r"(^|/)docs?/|\.(md|rst|txt|adoc|docx|pdf|html)$",

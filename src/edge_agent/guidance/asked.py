@@ -2,10 +2,8 @@
 
 import posixpath
 import re
-from typing import NamedTuple
 
 from ..finding.mentions import written_paths
-from ..finding.passages import Text
 from ..finding.ranking import spelled_out_in
 from ..finding.roles import roles_asked_for
 from ..finding.syntax import is_code
@@ -17,12 +15,8 @@ from .state import RunState
 _VALUE = re.compile(r"""(?<![\w.])(?<!line )\d+(?:[.-]\d+)*(?![\w.]*\w)|(?<!\w)["“]([^"“”\n]{2,80})["”]""")
 _NEW_NAME = re.compile(r"`([A-Za-z_]\w+)`|\b([A-Za-z_]\w+)\((?!s\))")
 _BLANK = re.compile(r"<[^<>]*>|\{[^{}]*\}")  # in a quotation, for what a program fills in
+_PATH_WITH_A_FOLDER = re.compile(r"(?:[\w-]+/)+[\w.-]+")
 _TASK_CHARS = 2000
-
-
-class NewMethod(NamedTuple):
-    name: str
-    after: int  # a line of the class's last method
 
 
 def lacking_values(run: RunState) -> list[str]:
@@ -68,17 +62,6 @@ def lacking_names(run: RunState) -> list[str]:
     return [name for name in new[:1] if name.lower() not in _made(run)]
 
 
-def new_method(task: str, text: Text) -> NewMethod | None:
-    """What the task writes as `Class.name`, where the file has that class or instance but not that name."""
-    for owner, name in re.findall(r"\b([A-Z]\w+)[.#](\w+)", task[:_TASK_CHARS]):
-        made_from = re.findall(rf"(?m)^{owner} *= *(\w+)\(", "\n".join(text.lines))
-        functions = (d for d in text.outline.definitions if d.is_function)
-        methods = [d for d in functions if d.parent and d.parent.name in (owner, *made_from)]
-        if methods and not any(re.search(rf"\b{name}\b *[(=:]", line) for line in text.lines):
-            return NewMethod(name, methods[-1].signature)
-    return None
-
-
 def lacking_files(run: RunState) -> list[str]:
     """Paths in a task that adds something which lead to no file, in a folder that has files of that type."""
     written = dict.fromkeys(path.removeprefix("./") for path, _ in written_paths(run.task[:_TASK_CHARS]))
@@ -93,9 +76,12 @@ def lacking_files(run: RunState) -> list[str]:
 
 def is_for_a_new_file(run: RunState) -> bool:
     """It names one that fits its folder, or a file may well be made and it names none that exists."""
-    written = (path for path, _ in written_paths(run.aim[:_TASK_CHARS]) if re.search(r"\.[A-Za-z]\w+$", path))
-    is_likely = run.guess.kind == "create" or (run.guess.kind == "add" and run.guess.may_be("create", share=0.25))
-    return bool(lacking_files(run)) or (is_likely and not run.findings.named and any(written))
+    guess, endings = run.guess, {posixpath.splitext(path)[1] for path in run.findings.paths} - {""}
+    written = [path for path, _ in written_paths(run.aim[:_TASK_CHARS]) if re.search(r"\.[A-Za-z]\w+$", path)]
+    is_likely = guess.kind == "create" or (guess.kind == "add" and guess.may_be("create", share=0.25))
+    has_a_path = any(_PATH_WITH_A_FOLDER.fullmatch(p) and posixpath.splitext(p)[1] in endings for p in written)
+    is_meant = (is_likely and written) or (has_a_path and guess.may_be("create")) or guess.may_be("create", share=0.65)
+    return bool(lacking_files(run) or (is_meant and not run.findings.named))
 
 
 def lacking_file_name(run: RunState) -> list[str]:

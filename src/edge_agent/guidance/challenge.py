@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from ..events import Change
 from ..finding.mentions import written_paths
-from ..finding.words import is_english, words_in
+from ..finding.words import NAME, is_english, telling_words, words_in
 from ..protocols.base import ToolCall
 from ..protocols.tagged import OPEN
 from ..protocols.text import FINAL
@@ -18,6 +18,7 @@ from .support import is_mostly_unseen, misspelt, sources_of, stands_with, unseen
 from .worked import FINISHED
 
 _SHORT_CHARS = 300  # an explanation may bring an example of its own
+_LONGEST_SEARCH = 12  # words
 _MOST_INVENTED = 10  # numbers and names
 _CHECKED = {
     None: "The change was not checked.",
@@ -72,6 +73,8 @@ class Challenge(Hook):
         self._searched_reply, run.findings.fell_short = run.replies, True
         self._guessed = [value for value in unseen if value[0].isdigit()]
         words = [word for word in answer.split() if not any(number in word for number in self._guessed)]
+        if len(words) > _LONGEST_SEARCH:  # it would copy a whole sentence out of the history, whatever is found
+            words = list(dict.fromkeys(name for name in NAME.findall(" ".join(words)) if telling_words(name)))
         return [ToolCall("find", {"text": " ".join(words) if len(words) > 3 else run.task[:_SHORT_CHARS]})]
 
     def object_to(self, answer: str) -> str | None:

@@ -5,7 +5,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..common.token_count import clip
@@ -63,6 +63,13 @@ class Failure:
         in_failed = Counter(line for test in failed for line in self.ran[test])
         in_any = Counter(line for test, lines in self.ran.items() if test for line in lines)
         return {line: count / math.sqrt(len(failed) * in_any[line]) for line, count in in_failed.items()}
+
+    def as_named_in(self, task: str) -> "Failure":
+        """Where the task names some of the failed tests, what the others ran is no sign."""
+        names = set(NAME.findall(task))
+        others = {t for t in self.tests if re.split(r"[\[ ]", t.rpartition("::")[2])[0] not in names}
+        idle = {*others, *(test.partition(" ")[0] for test in others)} if others < self.tests else set()
+        return replace(self, ran={test: lines for test, lines in self.ran.items() if test not in idle})
 
     def steer(self, query: Query, finder: Finder) -> Query:
         """From the failing test to the code under test: by the frames, the lines that it ran, its names and imports."""

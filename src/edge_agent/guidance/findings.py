@@ -21,6 +21,7 @@ class Findings:
     passages: list[Excerpt] = field(default_factory=list)  # one for each file, the likeliest first
     surveys: list[Look] = field(default_factory=list)  # a map of the files, a table's columns
     raised_at: tuple[str, int] | None = None  # the innermost line of a traceback
+    new_function: str = ""  # that the task writes out, and the project lacks
     needs_search: bool = False  # the task is in other words than the files, so the model searches first
     fell_short: bool = False  # the model made up an answer, so a search shows other passages
     absent_words: set[str] = field(default_factory=set)  # of the task, which no searched file holds

@@ -86,6 +86,8 @@ class Focus(Hook):
                 menu.calls.pop("write_file", None)
             if guess.odds["rename"] < UNLIKELY:
                 menu.calls.pop(_TOOLS["rename"], None)  # of all wrong moves, it changes the most
+            if guess.odds["move"] + guess.odds["rename"] < UNLIKELY:
+                menu.calls.pop(_TOOLS["move"], None)
             if not any(excerpt.text.is_rows for excerpt in run.findings.passages) and run.findings.passages:
                 menu.calls.pop(_QUERY, None)
 

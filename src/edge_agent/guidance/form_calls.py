@@ -8,10 +8,10 @@ from ..finding.passages import margin_of
 from ..finding.words import telling_words, words_in
 from ..protocols.base import ToolCall
 from . import placing
-from .asked import new_method
 from .forms import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, Written
 from .likely_lines import is_to_precede
 from .line_edits import STEP, Edit, renumbered, with_its_comma, with_its_remark
+from .new_functions import new_method
 from .new_sections import in_a_changelog
 from .removals import is_a_removal
 from .second_keys import over_namesakes

@@ -26,6 +26,7 @@ from .findings import LIKELY_LINE, first_line_of
 from .guess import FAINT, guess
 from .likely_tables import Sources, is_of_a_table, likely_sources, singles_out_rows, without_near_codes
 from .new_files import neighbours
+from .new_functions import new_function
 from .new_sections import is_newest_first
 from .own_tools import fitting_tools
 from .plain_sql import table_names
@@ -55,7 +56,7 @@ class Looking:
         run, findings, guess, query = self._run, self._findings, self._run.guess, self._query()
         findings.paths, findings.named = run.finder.paths, list(query.named)
         findings.raised_at = next(iter(query.frames), None) if guess.kind == "fix" and not run.job.history else None
-        if guess.kind == "add" and is_for_a_new_file(run):
+        if guess.kind in ("add", "set") and is_for_a_new_file(run):
             guess = run.guess = guess.as_kind("create")
         findings.withheld = run.files.withheld_in(run.task)
         for path, why in findings.withheld.items():
@@ -140,6 +141,8 @@ class Looking:
         if is_foreign and can_search and not is_led and len(ranked) > _FEW_PASSAGES:
             findings.needs_search = True
             return
+        findings.new_function = new_function(run, ranked)
+        run.guess = run.guess.as_kind("add") if findings.new_function else run.guess
         may_ask = not run.guess.wants_change or (not run.guess.is_sure and run.guess.odds["table"] > _MAY_BE_A_SUM)
         if run.tools._is_full and may_ask and not query.frames:
             query.about_rows |= run.guess.wants_change
@@ -170,7 +173,11 @@ class Looking:
         is_about_a_line = run.guess.kind in _KINDS_OF_A_LINE and not (
             query.frames or query.suspects or query.only_source
         )
-        odds = odds_of_lines(query, ranked, run.guess.leanings, run.encoder) if is_about_a_line else {}
+        odds = (
+            odds_of_lines(query, _where_it_is_quoted(ranked, query), run.guess.leanings, run.encoder)
+            if is_about_a_line
+            else {}
+        )
         self.choose_by(odds)
         if not run.guess.wants_change and is_english(run.task):  # elsewhere, any noun may have a capital
             self._grep_for_a_missing_name(query)
@@ -249,6 +256,13 @@ class Looking:
 
     def _show(self, action: str, result: str, /, **arguments: Any) -> None:
         self._findings.surveys.append(Look(action=action, input=arguments, text=result))
+
+
+def _where_it_is_quoted(ranked: Ranked, query: Query) -> Ranked:
+    """Only the file that the task names, if that holds a text which the task quotes."""
+    named = [pair for pair in ranked if [pair[1].text.path] == list(query.named)]
+    quotations = quotations_in(query.text)
+    return named if any(text in passage.content.lower() for _, passage in named for text in quotations) else ranked
 
 
 def _put_the_newer_first(shown: list[excerpts.Excerpt], task: str) -> None:

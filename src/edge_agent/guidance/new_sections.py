@@ -38,6 +38,11 @@ def is_newest_first(text: Text) -> bool:
     return bool(_releases(text))
 
 
+def title_of_release(text: Text, version: str) -> str:
+    """How a new release's title starts: as the newest does, up to the version. Left free, a model copies an old one."""
+    return VERSION.split(text.lines[_releases(text)[0]][:200])[0] + version
+
+
 def _releases(text: Text) -> list[int]:
     if not (text.is_prose and role_of(text.path) == "history"):
         return []

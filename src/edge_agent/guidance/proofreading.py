@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from itertools import islice
 from os.path import splitext
 
 from ..common.messages import Request, new_call_id
@@ -13,15 +14,19 @@ from ..finding.passages import Text
 from ..finding.roles import role_of
 from ..finding.syntax import Definition
 from ..protocols.base import ToolCall
+from .line_edits import Edit
 from .model_call import Cost, ask_aside, ms_since
 from .redraft import is_usable
-from .repairs import code_lines, repairs
+from .repairs import blind_repairs, code_lines, is_sound, repairs
 from .state import RunState
 
 _MOST_LINES, _MOST_LINES_A_FUNCTION = 60, 28  # each takes a small model about two seconds
 _MOST_FUNCTIONS = 8
 _MOST_BEHIND = 2.5  # the best function's score; a planted fault was seldom further down
 _REPAIRS_A_FUNCTION = 6
+_MOST_BLIND_REPAIRS, _BLIND_SECONDS = 24, 30
+
+Suspect = tuple[Text, Definition, list[int]]  # with the lines to read
 
 
 class Proofreading:
@@ -43,12 +48,33 @@ class Proofreading:
     def proposals(self, n: int) -> Iterator[Event | ToolCall]:
         """A function is read only once the repairs of the one before have all failed."""
         self._is_done = True
-        for text, function, lines in self._suspects():
+        suspects = list(self._suspects())
+        yield from self._try_blindly(suspects)
+        for text, function, lines in suspects:
             place = {"path": text.path, "function": function.name}
             yield Look(action="proofread", input=place, text=f"Proofreading {function.name} in {text.path}.")
             edits = yield from repairs(text, function, lines, lambda request: self._ask(request, n))
             for edit in edits[:_REPAIRS_A_FUNCTION]:
-                yield ToolCall("edit_file", {"path": text.path, **edit.as_arguments(text.lines)}, id=new_call_id())
+                yield _call_for(text, edit)
+
+    def _try_blindly(self, suspects: list[Suspect]) -> Iterator[Event | ToolCall]:
+        """A quick check takes less time than the model does for a line. But nobody wants to approve so many guesses."""
+        failure, deadline = self._run.failure, time.monotonic() + _BLIND_SECONDS
+        if not failure or self._run.tools._approve:
+            return
+        ranked = (
+            ((-failure.suspicion.get((text.path, index), 0), place, rank), text, edit)
+            for place, (text, function, lines) in enumerate(suspects)
+            for index in lines
+            for rank, edit in enumerate(blind_repairs(text, function, index))
+        )
+        sound = ((text, edit) for _, text, edit in sorted(ranked, key=lambda item: item[0]) if is_sound(text, edit))
+        for n, (text, edit) in enumerate(islice(sound, _MOST_BLIND_REPAIRS)):
+            if not n:
+                yield Look(action="try_slips", input={}, text="Trying small changes that undo a common slip.")
+            yield _call_for(text, edit)
+            if time.monotonic() > deadline:
+                return
 
     def take_cost(self) -> Cost:
         """Of the model calls since it was last taken."""
@@ -64,7 +90,7 @@ class Proofreading:
             return None if reply.truncated else reply.text
         return None
 
-    def _suspects(self) -> Iterator[tuple[Text, Definition, list[int]]]:
+    def _suspects(self) -> Iterator[Suspect]:
         """Where we know the lines that the failing tests ran, no other line is read."""
         run, room = self._run, _MOST_LINES
         query = run.finder.query(run.task, wants_change=True, files=run.named)
@@ -87,3 +113,7 @@ class Proofreading:
                 yield text, function, lines
             if not (room and left):
                 return
+
+
+def _call_for(text: Text, edit: Edit) -> ToolCall:
+    return ToolCall("edit_file", {"path": text.path, **edit.as_arguments(text.lines)}, id=new_call_id())

@@ -9,12 +9,13 @@ from ..events import Look
 from ..finding.blocks import block_at, opens_a_collection
 from ..finding.excerpts import Excerpt
 from ..finding.passages import VERSION, Text
+from ..finding.ranking import quotations_in
 from ..finding.roles import is_about_comments
 from ..finding.syntax import is_code
 from ..finding.words import NAME
 from ..protocols.base import ToolCall
 from ..protocols.text import TextProtocol
-from .asked import is_about_code, new_method
+from .asked import is_about_code
 from .form_calls import Rivals, call_for
 from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE, REWRITE, is_quotable, read_block
 from .gbnf import Expression, Sequence, either, one_of_lines
@@ -23,7 +24,8 @@ from .likely_lines import is_a_block_to_go, likely_lines, lines_pointed_at, line
 from .missing_imports import with_its_imports
 from .named_lists import named_list
 from .new_files import likely_paths
-from .new_sections import is_newest_first
+from .new_functions import starts_of_new_functions
+from .new_sections import is_newest_first, title_of_release
 from .state import RunState
 
 _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
@@ -80,7 +82,8 @@ class Redraft(Hook):
             _offer_only(REWRITE, rewrites, menu)
             return
         elif not self.run.replies and is_for_a_changelog(self.run):
-            _offer_only(ADD, [[shown[0].path, OPEN, _SOME_CODE]], menu)
+            title = title_of_release(shown[0].text, VERSION.findall(self.run.job.task[:1000])[0])
+            _offer_only(ADD, [[shown[0].path, OPEN, title, _SOME_CODE]], menu)
             return
         elif (entries := named_list(self.run, shown)) and (way := _addition_to(entries)):
             _offer_only(*way, menu)
@@ -90,6 +93,8 @@ class Redraft(Hook):
             return
         of_a_bug = not (self.run.replies or self.run.guess.may_be("set") or is_about_comments(self.run.task))
         settings = _without_section_names(shown, self.run.task)
+        if self.run.guess.kind == "fix" and is_about_code(self.run) and not is_about_comments(self.run.task):
+            settings = [_without_comments(excerpt, self.run.task) for excerpt in settings]
         likely = likely_lines(self.run, settings)
         anchors = lines_to_add_after(shown, likely, self.run.aim)
         is_for_code = not self.run.replies and is_about_code(self.run)
@@ -101,8 +106,8 @@ class Redraft(Hook):
             ADD: [[e.path, OPEN, _SOME_CODE] for e in shown if not (e.text.is_prose and is_for_code)],
             CREATE: [[path, OPEN, _SOME_CODE] for path in likely_paths(self.run)] or [[*_ANY_PATH, OPEN, _SOME_CODE]],
         }
-        if not self.run.replies and (methods := _new_methods(self.run.aim, shown)):
-            forms[INSERT], forms[ADD] = [], methods
+        if not self.run.replies and (starts := starts_of_new_functions(self.run, shown)):
+            forms[INSERT], forms[ADD] = [], [[path, OPEN, start, _SOME_CODE] for path, start in starts]
         if not self.run.replies and forms[REMOVE] and is_a_block_to_go(self.run, likely):
             forms[EDIT] = []
         refused = [act for act in self.run.acts if act.result.failed and self.run.changes_files(act.call)]
@@ -162,12 +167,6 @@ def _removals_of(shown: list[Excerpt]) -> list[Sequence]:
     return [[e.path, OPEN, line, "\n"] for e in shown if (line := _a_line_of(e))]
 
 
-def _new_methods(aim: str, shown: list[Excerpt]) -> list[Sequence]:
-    """Left free, a model makes a plain function of `Class.name()`."""
-    methods = ((excerpt.path, new_method(aim, excerpt.text)) for excerpt in shown)
-    return [[path, OPEN, f"def {m.name}(", _SOME_CODE] for path, m in methods if m and path.endswith(".py")]
-
-
 def _around(shown: list[Excerpt], path: str, line: int) -> list[Excerpt]:
     """Only the function that raised. Asked to choose among the frames, a small model takes any."""
     for excerpt in shown:
@@ -206,6 +205,13 @@ def _without_section_names(shown: list[Excerpt], task: str) -> list[Excerpt]:
         return opens_a_collection(text, index) or (is_a_section and text.lines[index].strip("[]: ") not in task)
 
     return [Excerpt(e.text, [i for i in e.indexes if not is_idle(e.text, i)], e.focus) for e in shown]
+
+
+def _without_comments(excerpt: Excerpt, task: str) -> Excerpt:
+    """But for those that the task quotes. To mend a bug, a model would start at a docstring and write code into it."""
+    text, quotations = excerpt.text, quotations_in(task)
+    quoted = {index for index in excerpt.indexes if any(said in text.lines[index].lower() for said in quotations)}
+    return Excerpt(text, [i for i in excerpt.indexes if i in quoted or i not in text.comment_lines], excerpt.focus)
 
 
 def _edits_of(shown: list[Excerpt], *, of_a_bug: bool, most: int = _MOST_OLD_LINES) -> list[Sequence]:

@@ -18,6 +18,7 @@ from ..finding.syntax import Definition, error_count, undefined_names, without_c
 from ..finding.words import MEMBER, NAME
 from .findings import shown_as
 from .line_edits import Edit
+from .slips import unused_variables, without_a_slip
 
 _CONTEXT_TOKENS = 170
 _CALLS_A_LINE = 3
@@ -71,7 +72,14 @@ def repairs(text: Text, function: Definition, indexes: list[int], ask: Ask) -> G
             agreed = max(shared_start(line, written), cut)
     alike = sorted((key for key in likeness if likeness[key] >= _LEAST_LIKENESS), key=lambda key: -likeness[key])
     edits = (Edit(range(i, i + 1), [new + _remark(text.path, text.lines[i])]) for i, new in alike)
-    return [edit for edit in edits if _is_sound(text, edit)]
+    return [edit for edit in edits if is_sound(text, edit)]
+
+
+def blind_repairs(text: Text, function: Definition, index: int) -> list[Edit]:
+    """Edits of one line that each undo a common slip."""
+    line, remark = _without_remark(text.path, text.lines[index]), _remark(text.path, text.lines[index])
+    mended = without_a_slip(line, unused_variables(text, function)) if redact(line) == line else []
+    return [Edit(range(index, index + 1), [new + remark]) for new in mended]
 
 
 def _around(text: Text, function: Definition) -> str:
@@ -98,7 +106,7 @@ def _remark(path: str, line: str) -> str:
     return line.removeprefix(_without_remark(path, line))
 
 
-def _is_sound(text: Text, edit: Edit) -> bool:
+def is_sound(text: Text, edit: Edit) -> bool:
     before, after = "\n".join(text.lines), "\n".join(edit.applied_to(text.lines))
     return (
         set(MEMBER.findall(after)) <= set(NAME.findall(before))

@@ -105,7 +105,9 @@ class Unasked(Hook):
         if call.name != "rename" or job.history or job.material or not new.isidentifier():
             return False
         said = f"{job.task} {old}".lower()
-        return any(part not in said for part in re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", new).lower()))
+        parts = re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", new).lower())
+        is_a_member = len(parts) > 1 and ".".join(parts) in said and new.lower() not in said  # err.code is no errCode
+        return is_a_member or any(part not in said for part in parts)
 
     def _goes_beyond_the_task(self, write: Write) -> bool:
         """Once a value is set, a small model goes on to the lines around it."""

@@ -55,7 +55,7 @@ class UserCheck(Hook):
                 ran = lines_run(
                     self._command, self.run.workspace.root, min(self._seconds, 5 + 5 * spent), failure.tests
                 )
-                self.run.failure = replace(failure, ran=ran)
+                self.run.failure = replace(failure, ran=ran).as_named_in(self.run.task)
 
     @property
     def _is_worth_tracing(self) -> bool:
