@@ -230,6 +230,15 @@ def test_of_a_long_table_the_row_that_stands_out_is_shown():
     assert "Kilnworks" in choose(ranked, query, 120)[0].content
 
 
+@pytest.mark.parametrize("budget", range(120, 200, 20))
+def test_a_long_paragraph_is_not_cut_where_a_sentence_is_wrapped(budget):
+    rule = "Shelf {} may be loaded by any member who has been shown how it is done\nunless the kiln is still warm."
+    lines = "\n".join(rule.format("raku" if n == 4 else n) for n in range(9)).split("\n")
+    query = Query("who may load raku", rarity={"raku": 1})
+    shown = choose([(9, Passage(Text("a.md", lines), range(18)))], query, budget)[0].content
+    assert "raku" in shown and shown.endswith("still warm.") and shown.count("Shelf") < 9
+
+
 @pytest.mark.parametrize("wants_change", [True, False])
 def test_a_change_is_shown_the_line_with_its_number(wants_change):
     notes, code = Text("a.md", ["Lines wrap."]), Text("b.py", ["x = 1", "width = given or 80"])
