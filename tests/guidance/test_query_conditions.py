@@ -12,6 +12,7 @@ TRIPS = "trip,day,driver,km,note\n" + "".join(
 )
 TOTAL, IN_MARCH = "How many km did Bo drive in total?", "How many km did Bo drive in March in total?"
 SUM = "SELECT SUM(km) FROM trips WHERE driver = 'Bo'"
+COPIED = "SELECT (10 + 13) FROM trips"
 
 
 @pytest.mark.parametrize(
@@ -20,6 +21,8 @@ SUM = "SELECT SUM(km) FROM trips WHERE driver = 'Bo'"
         (IN_MARCH, SUM, "lacks the condition month(day) = 3"),
         (IN_MARCH, f"{SUM} AND dayname(day) = 'MAR'", "month(day) = 3"),
         (TOTAL.replace("Bo", "Ann"), "SELECT SUM(km) FROM trips", "lacks the condition driver = 'Ann'"),
+        (TOTAL, COPIED, "reads no column"),
+        ("How many km are two trips of 40 and 13 km in total?", "SELECT 40 + 13 FROM trips LIMIT 1", None),
         (TOTAL, SUM, None),
         ("How many km did Bo drive on trip 103 in total?", f"{SUM} AND trip = 'T103'", None),
         (TOTAL, f"{SUM} AND note IS NULL", None),
@@ -32,6 +35,13 @@ def test_a_missing_condition_is_doubted(tmp_path, task, sql, advice):
     nudges = [nudge.text for nudge in of_type(events, "nudge")]
     assert (advice in nudges[0] and events[-1].unsupported) if advice else not nudges
     assert advice or len(of_type(events, "observation")) == 1
+
+
+@pytest.mark.parametrize(("second", "answer", "is_done"), [(SUM, "235 km.", True), (COPIED, "23 km.", False)])
+def test_copied_numbers_stay_in_doubt_until_a_query_reads_a_column(tmp_path, second, answer, is_done):
+    replies = sql_block(COPIED), final("23 km."), sql_block(second), final(answer)
+    events, _ = play(tmp_path, {"trips.csv": TRIPS}, TOTAL, *replies)
+    assert events[-1].done == is_done
 
 
 def test_a_query_that_finds_no_empty_cell_runs_again_without_that_condition(tmp_path):

@@ -338,10 +338,11 @@ def test_a_column_of_measures_in_one_unit_holds_numbers(root, ask, column):
     ]
 
 
-def test_a_value_in_the_wrong_column_gets_the_query_that_finds_it(ask):
-    mended = ask("select sum(qty) from data where \"group\" = 'north'").partition("Try: ")[2]
+@pytest.mark.parametrize("test", ["= 'north'", "like '%north%'", "ILIKE 'Nor%'"])
+def test_a_value_in_the_wrong_column_gets_the_query_that_finds_it(ask, test):
+    mended = ask(f'select sum(qty) from data where "group" {test}').partition("Try: ")[2]
     assert value(ask(mended)) == "8"
-    assert "Try" not in ask("select sum(qty) from data where region = 'North' and qty > 9")
+    assert "Try" not in ask(f"select sum(qty) from data where region {test} and qty > 9")
 
 
 def test_a_unit_that_changes_late_in_a_log_leaves_the_values_as_text(root, ask):

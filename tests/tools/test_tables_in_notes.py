@@ -37,6 +37,11 @@ def test_a_table_in_a_note_is_summed(ask, layout, start, ending):
     assert ask({"Rides.MD": note.replace("\n", ending).encode()}, BY_ANN) == ["100"]
 
 
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_space_that_does_not_break_is_a_space(ask, layout):
+    assert ask({"rides.txt": LAYOUTS[layout].replace(" ", "\u00a0").encode()}, BY_ANN) == ["100"]
+
+
 def test_tables_with_one_header_are_one_and_keep_their_headings(ask):
     files = {"rides.md": f"## Road\n\n{MARKDOWN}\n## Track\n\n{MARKDOWN}"}
     assert ask(files, BY_ANN) == ["200"] and ask(files, f"{BY_ANN} AND section = 'Track'") == ["100"]

@@ -15,6 +15,7 @@ from .query_conditions import lacking_month, lacking_value, month_condition
 from .support import unseen_values
 
 _YEAR = re.compile(r"\d{4}(?=-\d\d)")
+_ONLY_SUMS = re.compile(r"SELECT ([-+*/().\d ]*\d\)*) FROM data\b.*", re.IGNORECASE)
 _FACTOR = re.compile(r"(?<=[*/] )\d+\.\d*[1-9]|\d+\.\d*[1-9](?=0* [*/])")
 
 
@@ -63,6 +64,8 @@ class QueryDoubts(Hook):
             told = "" if queries[1:] else descriptions_of(run).get(path, "")  # a later query may follow up a result
             if lacking := lacking_month(sql, asked, path, columns) or lacking_value(sql, asked, path, told):
                 return _Doubt(f"The query lacks the condition {lacking}.", "Write it again with that.")
+        if all(self._reads_no_column(sql_of(query.call)) for query in queries):
+            return _Doubt("The query reads no column, but works on copied numbers.", "Write one that uses the columns.")
         if factor := self._made_up_factor(call):
             return _Doubt(f"The query uses {factor}, which is in nothing that was read.", "Use other columns.")
         if is_one_of_several(answer, queries[-1]):
@@ -83,6 +86,12 @@ class QueryDoubts(Hook):
             if not (re.search(r"\d|%\w\b", value) or words.issuperset(telling_words(value))):
                 return f"'{value}'"
         return None
+
+    def _reads_no_column(self, sql: str) -> bool:
+        """Numbers that the task or a passage gives may well be worked out with a query."""
+        run, sums = self.run, _ONLY_SUMS.fullmatch(sql)
+        given = "\n".join([question_of(run), *(excerpt.content for excerpt in run.findings.passages)])
+        return bool(sums and unseen_values(sums[1], given))
 
     def _made_up_factor(self, call: ToolCall) -> str | None:
         """Such as a price that no table has. A task that gives a number may imply any factor."""

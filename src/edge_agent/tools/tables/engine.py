@@ -30,7 +30,7 @@ _SETTINGS: dict[str, Any] = {
     "temp_directory": "",
     "threads": 2,
 }
-_CONDITION = re.compile(r"""(\w+|"[^"]+")\s*=\s*('(?:[^']|'')+')""")
+_CONDITION = re.compile(r"""(\w+|"[^"]+")\s*(=|(?<!NOT )\bI?LIKE)\s*('(?:[^']|'')+')""", re.IGNORECASE)
 _TYPE_NAMES = {"VARCHAR": "TEXT", "BIGINT": "INT", "DOUBLE": "REAL"}
 
 
@@ -149,11 +149,11 @@ def _where_it_stands(source: Source, sql: str) -> list[str]:
     """Where a value stands that the query missed, with the mended query: told less, a model keeps its condition."""
     texts = [name for name, kind in _columns(source)[:40] if kind == "TEXT"]
     for condition in islice(_CONDITION.finditer(sql), 3 if texts else 0):
-        column, value = condition.groups()
-        tests = ", ".join(f"bool_or({identifier(name)} = {value})" for name in texts)
+        column, sign, value = condition.groups()
+        tests = ", ".join(f"bool_or({identifier(name)} {sign} {value})" for name in texts)
         holders = list(compress(texts, source.database.execute(f"SELECT {tests} FROM data").fetchall()[0]))
         if holders and not any(mentions(column, name) for name in holders):
-            mended = sql.replace(condition[0], f"{quoted(holders[0])} = {value}")
+            mended = sql.replace(condition[0], f"{quoted(holders[0])} {sign} {value}")
             return [f"{value} is in the column {quoted(holders[0])}. Try: {mended}"]
         if not holders and (name := next((name for name in texts if mentions(column, name)), None)):
             as_words = rf"regexp_matches({identifier(name)}, '\b' || regexp_escape({value}) || '\b', 'i')"

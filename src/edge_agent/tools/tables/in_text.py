@@ -37,6 +37,7 @@ def tables_in(lines: Sequence[str]) -> list[TextTable]:
     """The longest first. Tables with the same header are one, with a column for the heading above each."""
     if len(lines) > _MOST_LINES:
         return []
+    lines = [line.replace("\u00a0", " ") for line in lines]  # as pasted from a web page or a word processor
     parts = list(_between_bars(lines)) or max((_split_by(it, lines) for it in _SEPARATORS), key=_size)
     by_header: dict[tuple[str, ...], list[TextTable]] = {}
     for part in parts:
