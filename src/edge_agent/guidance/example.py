@@ -11,7 +11,7 @@ from .hook import Hook, Opening
 from .likely_tables import is_a_log
 from .own_tools import is_for_own_tools
 from .plain_sql import QUERY, takes_plain_sql
-from .redraft import function_starts, is_for_a_changelog, is_usable
+from .redraft import function_starts, is_usable, new_release
 from .worked import INSERTION, QUESTIONS, REMOVAL, SEARCH, WORKED
 
 _ONLY_SQL = "Answer each task with one SQL query. After its Observation, reply with 'Final Answer:'."
@@ -28,7 +28,7 @@ class Example(Hook):
         if run.answer_type or is_for_own_tools(run) or (run.job.material and not run.guess.wants_change):
             return []
         kind = "ask" if run.guess.kind == "table" else run.guess.kind
-        kind = "release" if is_for_a_changelog(run) else kind
+        kind = "release" if new_release(run) else kind
         may_get_a_table = run.findings.needs_search and run.guess.kind == "table"
         if may_get_a_table or (run.findings.tables and not any(map(run.findings.of, run.findings.tables))):
             kind = "table"

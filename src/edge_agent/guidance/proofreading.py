@@ -65,8 +65,8 @@ class Proofreading:
         ranked = (
             ((-failure.suspicion.get((text.path, index), 0), place, rank), text, edit)
             for place, (text, function, lines) in enumerate(suspects)
-            for index in lines
-            for rank, edit in enumerate(blind_repairs(text, function, index))
+            for index, edits in blind_repairs(text, function, lines).items()
+            for rank, edit in enumerate(edits)
         )
         sound = ((text, edit) for _, text, edit in sorted(ranked, key=lambda item: item[0]) if is_sound(text, edit))
         for n, (text, edit) in enumerate(islice(sound, _MOST_BLIND_REPAIRS)):

@@ -57,7 +57,7 @@ class QueryDoubts(Hook):
             advice = f"Write it again, with {month} for the month." if month else "Write it again."
             return _Doubt(f"The query looked for {value}, which the task does not say.", advice)
         if all(NO_ROW in act.result.text for act in run.acts) and not run.job.history:
-            given = "\n".join([asked, "0", *(excerpt.content for excerpt in run.findings.passages)])
+            given = f"{self._given}\n0"
             if not answer.startswith((FOUND_NOTHING, GIVING_UP)) and unseen_values(answer, given):
                 return _Doubt("No row matched, so the answer is not from a query.", "Write one with fewer conditions.")
         if len(queries) == len(run.acts[run.findings.needs_search :]) and not run.job.history:
@@ -89,9 +89,8 @@ class QueryDoubts(Hook):
 
     def _reads_no_column(self, sql: str) -> bool:
         """Numbers that the task or a passage gives may well be worked out with a query."""
-        run, sums = self.run, _ONLY_SUMS.fullmatch(sql)
-        given = "\n".join([question_of(run), *(excerpt.content for excerpt in run.findings.passages)])
-        return bool(sums and unseen_values(sums[1], given))
+        sums = _ONLY_SUMS.fullmatch(sql)
+        return bool(sums and unseen_values(sums[1], self._given))
 
     def _made_up_factor(self, call: ToolCall) -> str | None:
         """Such as a price that no table has. A task that gives a number may imply any factor."""
@@ -114,6 +113,10 @@ class QueryDoubts(Hook):
         cells = "\n".join(text.partition("\n")[2] for text in results)
         values = (set(telling_words(value)) for value in TEXT.findall(self._described) if value not in ("yes", "no"))
         return said.isdisjoint(words_in(cells)) and any(value and value <= said for value in values)
+
+    @property
+    def _given(self) -> str:
+        return "\n".join([question_of(self.run), *(excerpt.content for excerpt in self.run.findings.passages)])
 
     @property
     def _described(self) -> str:

@@ -46,13 +46,13 @@ def is_usable(run: RunState) -> bool:
     return type(run.protocol) is TextProtocol and {"edit_file", "write_file"} <= writers
 
 
-def is_for_a_changelog(run: RunState) -> bool:
-    """Whether a new release is to be noted: the task adds, and has a version that the likeliest file lacks."""
+def new_release(run: RunState) -> str | None:
+    """The version to be noted in a changelog: the task adds, and the likeliest file lacks its first version."""
     text = next((excerpt.text for excerpt in run.findings.passages), None)
     if not (text and run.guess.kind == "add" and is_newest_first(text)):
-        return False
+        return None
     titles = " ".join(text.lines[index] for index in text.sections)
-    return any(version not in titles for version in VERSION.findall(run.job.task[:1000])[:1])
+    return next((version for version in VERSION.findall(run.job.task[:1000])[:1] if version not in titles), None)
 
 
 class Redraft(Hook):
@@ -81,8 +81,8 @@ class Redraft(Hook):
         elif not self.run.replies and (rewrites := self._rewrites_of_the_named_function(shown)):
             _offer_only(REWRITE, rewrites, menu)
             return
-        elif not self.run.replies and is_for_a_changelog(self.run):
-            title = title_of_release(shown[0].text, VERSION.findall(self.run.job.task[:1000])[0])
+        elif not self.run.replies and (version := new_release(self.run)):
+            title = title_of_release(shown[0].text, version)
             _offer_only(ADD, [[shown[0].path, OPEN, title, _SOME_CODE]], menu)
             return
         elif (entries := named_list(self.run, shown)) and (way := _addition_to(entries)):

@@ -75,11 +75,14 @@ def repairs(text: Text, function: Definition, indexes: list[int], ask: Ask) -> G
     return [edit for edit in edits if is_sound(text, edit)]
 
 
-def blind_repairs(text: Text, function: Definition, index: int) -> list[Edit]:
-    """Edits of one line that each undo a common slip."""
-    line, remark = _without_remark(text.path, text.lines[index]), _remark(text.path, text.lines[index])
-    mended = without_a_slip(line, unused_variables(text, function)) if redact(line) == line else []
-    return [Edit(range(index, index + 1), [new + remark]) for new in mended]
+def blind_repairs(text: Text, function: Definition, indexes: list[int]) -> dict[int, list[Edit]]:
+    """For each line, the edits that each undo a common slip."""
+    unused, edits = unused_variables(text, function), {}
+    for index in indexes:
+        line, remark = _without_remark(text.path, text.lines[index]), _remark(text.path, text.lines[index])
+        mended = without_a_slip(line, unused) if redact(line) == line else []
+        edits[index] = [Edit(range(index, index + 1), [new + remark]) for new in mended]
+    return edits
 
 
 def _around(text: Text, function: Definition) -> str:
