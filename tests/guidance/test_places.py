@@ -189,3 +189,21 @@ def test_a_task_speaks_of_a_file_whose_name_runs_its_words_together(tmp_path, to
     task = f"We are off {tool}, delete its config file"
     events, _ = play(tmp_path, files, task, action("delete_file", path=path), FINISHED)
     assert events[-1].done and events[-1].changed == [path]
+
+
+@pytest.mark.parametrize("test", ["heat.test.ts", "heat.spec.ts", "heat.tst.ts"])
+def test_a_test_beside_its_code_is_part_of_the_check(tmp_path, test):
+    files = {"heat.ts": "export const peak = 10\n", test: "expect(peak).toBe(100)\n"}
+    cheat = action("edit_file", path=test, old="100", new="10")
+    events, _ = play(
+        tmp_path, files, "Fix the bug: the peak is too low", cheat, *[final("I could not.")] * 8, check="false"
+    )
+    assert "part of the check" in of_type(events, "observation")[0].text
+
+
+def test_only_the_named_file_is_offered_if_it_holds_the_quoted_text(tmp_path):
+    files = FILLER | {"door.md": "# Door\n\nRing twice.\n", "bell.ini": "[bell]\nlabel = Ring twice\n"}
+    task = 'We have a new bell, so the bell label "Ring twice" in door.md should be "Ring once"'
+    _, requests = play(tmp_path, files, task, final("I could not."))
+    assert allows(requests[0], block(EDIT, "door.md", "Ring twice.", "x"))
+    assert not allows(requests[0], block(EDIT, "bell.ini", "label = Ring twice", "x"))

@@ -55,6 +55,12 @@ def test_a_made_up_answer_becomes_a_search_and_then_only_an_answer_is_on_offer(t
     assert events[-1].done and str(events[-1].sources[0]) == "rota.ini:1"
 
 
+def test_a_long_made_up_answer_is_searched_for_by_its_telling_words(tmp_path):
+    guess = final("The broom interval is 450 days, and it is the broom that is to be used in the shed.")
+    events, _ = play(tmp_path, NOTES, "How often is the kiln swept?", guess, final("I could not."))
+    assert of_type(events, "observation")[0].input == {"text": "broom interval days shed"}
+
+
 def test_a_guessed_number_is_not_borne_out_by_standing_somewhere_in_what_the_search_found(tmp_path):
     files = NOTES | {"shop.py": "order({'pots': 450})  # put it in the box for the broom interval\n"}
     events, _ = play(tmp_path, files, "How often is the kiln swept?", final("The broom interval is 450 days."))

@@ -56,10 +56,11 @@ def test_an_overwrite_that_drops_most_of_a_file_is_refused_once(tmp_path, times,
     assert ((tmp_path / "rules.md").read_text() == RULES) == is_kept
 
 
-def test_a_model_whose_step_failed_is_offered_no_rename_and_no_query(tmp_path):
+def test_a_model_whose_step_failed_is_offered_no_rename_no_move_and_no_query(tmp_path):
     _, requests = play(tmp_path, {"rules.md": RULES}, PRICE, action("read_file", path="absent.md"), FINISHED)
     assert allows(requests[1], action("grep", pattern="firing"))
     assert not allows(requests[1], action("rename", old="firing", new="burning"))
+    assert "move_file" not in requests[1].grammar
     assert not allows(requests[1], action("query", path="rules.md", sql="SELECT * FROM data"))
 
 
