@@ -70,4 +70,5 @@ def measure(name):
 if __name__ == "__main__":
     if "--train" in sys.argv:
         train()
-    measure("held_out" if "--held-out" in sys.argv else "dev")
+    for name in ("held_out", "held_out_terse") if "--held-out" in sys.argv else ("dev",):
+        measure(name)

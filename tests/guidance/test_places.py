@@ -207,3 +207,8 @@ def test_only_the_named_file_is_offered_if_it_holds_the_quoted_text(tmp_path):
     _, requests = play(tmp_path, files, task, final("I could not."))
     assert allows(requests[0], block(EDIT, "door.md", "Ring twice.", "x"))
     assert not allows(requests[0], block(EDIT, "bell.ini", "label = Ring twice", "x"))
+
+
+@pytest.mark.parametrize("task", ["water meter reading 1 March 2025", "invoice 1042 total", "gas bill January 2024"])
+def test_bare_keywords_with_a_number_are_a_question(task):
+    assert not guess(task).wants_change

@@ -123,10 +123,3 @@ def test_of_dated_notes_that_say_as_much_the_newer_leads(tmp_path, task, first):
     }
     events, _ = play(tmp_path, files, task, final("I could not tell."))
     assert of_type(events, "look")[0].input["path"] == f"notes/{first}.md"
-
-
-def test_an_edit_that_changes_nothing_settles_an_unsure_question(tmp_path):
-    line = "hazelnuts: 13.77 a kilo"
-    copy = action("edit_file", path="prices.txt", old=line, new=line)
-    events, requests = play(tmp_path, {"prices.txt": line}, "hazelnut price per kilo", copy, final("13.77."))
-    assert "edit_file" in requests[0].grammar and "edit_file" not in requests[1].grammar and events[-1].done

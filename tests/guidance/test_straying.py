@@ -223,3 +223,11 @@ def test_a_task_that_only_moves_files_is_taken_whole(tmp_path):
     task = "Move a.md into the docs folder, and move b.md into the old folder"
     events, _ = play(tmp_path, {"a.md": "A.\n", "b.md": "B.\n"}, task, FINISHED, FINISHED)
     assert len(parts_of(task)) == 2 and not any(look.action == "part" for look in of_type(events, "look"))
+
+
+def test_an_edit_that_changes_nothing_settles_an_unsure_question(tmp_path, monkeypatch):
+    guessing(monkeypatch, ask=0.7, set=0.3)
+    line = "hazelnuts: 13.77 a kilo"
+    copy = action("edit_file", path="prices.txt", old=line, new=line)
+    events, requests = play(tmp_path, {"prices.txt": line}, "hazelnut price per kilo", copy, final("13.77."))
+    assert "edit_file" in requests[0].grammar and "edit_file" not in requests[1].grammar and events[-1].done

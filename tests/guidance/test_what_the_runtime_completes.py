@@ -105,7 +105,15 @@ def test_a_file_that_only_gets_a_new_name_stays_in_its_folder(tmp_path, task, to
     assert (tmp_path / to).exists()
 
 
-@pytest.mark.parametrize(("more", "is_mended"), [(" and update whatever refers to it", True), ("", False)])
+@pytest.mark.parametrize(
+    ("more", "is_mended"),
+    [
+        (" and update whatever refers to it", True),
+        (" and update the references", True),
+        (" and fix the links", True),
+        ("", False),
+    ],
+)
 def test_mentions_of_a_moved_file_are_mended_if_more_than_the_move_is_asked(tmp_path, more, is_mended):
     files = {"NOTES.md": "Hi.\n", "index.md": "See NOTES.md.\n"}
     move = action("move_file", path="NOTES.md", to="GUIDE.md")

@@ -15,6 +15,7 @@ from .parts import clauses_of
 from .state import Act, RunState
 
 _EDIT = "edit_file"
+_A_FILE = re.compile(r"\w[./]\w")
 _LONGEST_LINE = 300
 _MOST_TOLD, _MOST_FILES = 5, 2000
 
@@ -78,10 +79,11 @@ def _paths(run: RunState) -> Iterator[Mend]:
 
 
 def _asks_for_more(aim: str) -> bool:
-    """Whether a clause after the move asks for an edit, as "and update the links" does."""
-    kinds = [guess(clause).kind for clause in clauses_of(aim[:1000])]
-    move = next((at for at, kind in enumerate(kinds) if kind in ("move", "rename")), 0)
-    return any(kind in ("fix", "set") for kind in kinds[move + 1 :])
+    """Whether a clause after the move asks for an edit. "And update the links" may read as a rename of no file."""
+    clauses = [(guess(clause).kind, clause) for clause in clauses_of(aim[:1000])]
+    move = next((at for at, (kind, _) in enumerate(clauses) if kind in ("move", "rename")), 0)
+    later = clauses[move + 1 :]
+    return any(kind in ("fix", "set") or (kind == "rename" and not _A_FILE.search(text)) for kind, text in later)
 
 
 def _imports(run: RunState, only_in: set[str] | None) -> Iterator[Mend]:
