@@ -5,7 +5,7 @@ from support import guided
 from support.scripted import Scripted, action, final, of_type, plant
 
 from edge_agent import ReActAgent, Tools, UsageError
-from edge_agent.common.token_count import estimate
+from edge_agent.common.token_count import estimate, estimate_messages
 from edge_agent.finding.excerpts import choose
 from edge_agent.finding.passages import Passage, Text
 from edge_agent.finding.ranking import Query, rank
@@ -253,3 +253,14 @@ def test_a_section_whose_title_the_task_has_is_shown_though_it_ranks_low(title, 
     ranked = [(9, Passage(text, range(2))), (0, Passage(text, range(2, 4)))]
     text.lines += ["More words on pots."] * 100
     assert (title in choose(ranked, Query("wash glazes", rarity={"wash": 1, "glaze": 1}), 600)[0].content) == is_shown
+
+
+@pytest.mark.parametrize(("typed", "piped"), [(2000, 0), (2400, 0), (500, 1900)])
+@pytest.mark.parametrize("asked", ["What do the pages say?", "Change the pages to say hello."])
+def test_what_is_shown_fits_beside_a_long_task(tmp_path, asked, typed, piped):
+    tools = Tools(plant(tmp_path, {f"p{n}.txt": f"page {n} says something\n" * 100 for n in range(6)}), kit="full")
+    brain = Scripted(*[final("I could not tell.")] * 5)
+    list(ReActAgent(brain, tools, window=4096).stream("word " * typed + asked, material="more " * piped))
+    messages = brain.requests[0].messages
+    assert ("more more" if piped else "says something") in messages[-1]["content"]
+    assert estimate_messages(messages) <= 0.8 * 4096

@@ -102,7 +102,7 @@ class Transcript:
         """Shrinks the history if it leaves no room for a reply, and returns its size before and after."""
         if not (self._enabled and self.window):
             return None
-        room = self.window - min(round(self.window * _REPLY_SHARE), _MAX_REPLY_RESERVE)
+        room = prompt_room(self.window)
         before = self.size
         if before <= room:
             return None
@@ -132,6 +132,10 @@ class Transcript:
         for index, message in enumerate(whole[1:], 1):
             text = clip(str(message["content"]), _NOTE_TOKENS + max(spare - _NOTE_TOKENS, 0), _CUT)
             entry.messages = [*entry.messages[:index], _with_text(message, text), *entry.messages[index + 1 :]]
+
+
+def prompt_room(window: int) -> int:
+    return window - min(round(window * _REPLY_SHARE), _MAX_REPLY_RESERVE)
 
 
 def _with_text(message: Message, text: str) -> Message:

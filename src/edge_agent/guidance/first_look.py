@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator
 
 from ..common.token_count import estimate
@@ -13,6 +14,7 @@ from ..finding.line_odds import odds_of_lines
 from ..finding.passages import Text
 from ..tools.spec import Effect, effects
 from ..tools.workspace import Workspace
+from .context_budget import prompt_room
 from .findings import Findings, shown_as
 from .hook import Ending, Hook, Opening
 from .left_behind import unshown_lines_left_behind
@@ -28,6 +30,8 @@ __all__ = ["LOOK_BUDGET", "Findings", "Passage", "look"]
 LOOK_BUDGET = 600  # tokens, and at most a fifth of the window
 MATERIAL = "standard input"
 _MATERIAL_SHARE = 0.55  # of the window
+_FRAMING_TOKENS = 600  # for the system prompt and the passages' headings
+_LEAST_BUDGET = 100
 _MOST_FILES_NOTED = 10
 _NO_MATCH = "Nothing matched. Try other words, or grep."
 _NUMBERED = re.compile(r"^(?:([^\n:]+):)?(\d{1,9}): ", re.MULTILINE)
@@ -45,20 +49,29 @@ def look(
 class FirstLook(Hook):
     def __init__(self, run: RunState) -> None:
         super().__init__(run)
-        self._budget = min(LOOK_BUDGET, (run.window or 4096) // 5)
         self._material = as_text(MATERIAL, run.job.material) if run.job.material.strip() else None
         self._searched: list[Text] = []  # material that is too long to show
         if self._material and estimate(run.job.material[:400_000]) > (run.window or 8192) * _MATERIAL_SHARE:
             self._searched = [self._material]
+        self._widest = min((run.window or 4096) * 3 // 10, self._spare_tokens())
+        self._budget = min(LOOK_BUDGET, (run.window or 4096) // 5, self._widest)
         if run.tools._is_full or self._searched:
             run.tools = run.tools._with(built_in=[self.find])
+
+    def _spare_tokens(self) -> int:
+        """What the task and its material leave. More would be dropped before the model reads it."""
+        run = self.run
+        if not run.window:
+            return sys.maxsize
+        taken = _FRAMING_TOKENS + estimate(run.task) + (0 if self._searched else estimate(run.job.material))
+        return max(prompt_room(run.window) - taken, _LEAST_BUDGET)
 
     @effects(Effect.READS)
     def find(self, text: str) -> str:
         """Find the passages about a topic, given in English."""
         findings = self.run.findings
         if findings.needs_search and not (findings.passages or findings.surveys):
-            Looking(self.run, self._budget, self._searched).look_again(text)
+            Looking(self.run, self._budget, self._widest, self._searched).look_again(text)
             return "\n".join(findings.shown()) or _NO_MATCH
         query = self.run.finder.query(text, wants_change=self.run.guess.wants_change)
         is_again = findings.fell_short or any(act.call.name == "find" for act in self.run.acts[-1:])
@@ -77,7 +90,7 @@ class FirstLook(Hook):
     def open(self, opening: Opening) -> Iterator[Event]:
         run, findings = self.run, self.run.findings
         if run.job.context is None and any(spec.built_in and spec.effects == Effect.READS for spec in run.specs):
-            (looking := Looking(run, self._budget, self._searched)).look()
+            (looking := Looking(run, self._budget, self._widest, self._searched)).look()
             if sources := (yield from polled_sources(run, looking.sources)):
                 looking.show_by(sources)
             if odds := (yield from polled(run, looking.odds)):

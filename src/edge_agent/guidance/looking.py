@@ -44,8 +44,9 @@ _PROPER_NAME = re.compile(r"(?<=\w )[^\W\d_a-z]\w{2,}|\b\w+_\w+|\b[a-z]+[A-Z]\w*
 class Looking:
     """Fills `run.findings`. `searched` is material that is too long to show."""
 
-    def __init__(self, run: RunState, budget: int, searched: Sequence[Text]) -> None:
+    def __init__(self, run: RunState, budget: int, widest: int, searched: Sequence[Text]) -> None:
         self._run, self._findings, self._budget, self._searched = run, run.findings, budget, searched
+        self._widest = widest  # budget, where no passage stands out
         self.odds: Odds = {}  # where the task is about one line
         self.sources = Sources([])  # where it is a question
         self._found: tuple[Ranked, Query, int, list[Look], list[excerpts.Excerpt]]  # and what was shown before that
@@ -163,7 +164,7 @@ class Looking:
             ranked, budget = [pair for pair in ranked if not is_of_a_table(pair[1])], budget // 2  # or it counts those
             query = replace(query, named=[path for path in query.named if path not in findings.tables])
         elif run.guess.is_sure and not (run.guess.wants_change or is_led) and is_flat(ranked, query):
-            budget = _widened(budget, run.window)  # not for a change: shown more, a model edits the wrong place
+            budget = min(2 * budget, self._widest)  # not for a change: shown more, a model edits the wrong place
         ranked = (
             self._without_bystanders(ranked, query)
             if run.guess.wants_change
@@ -273,10 +274,6 @@ def _put_the_newer_first(shown: list[excerpts.Excerpt], task: str) -> None:
     said = [asked.intersection(words_in(f"{excerpt.path}\n{excerpt.content}")) for excerpt in shown]
     rivals = [e for e, words in zip(shown, said, strict=True) if _DATE.sub("", e.path) == series and words >= said[0]]
     shown.insert(0, shown.pop(shown.index(max(rivals, key=lambda excerpt: excerpt.path))))
-
-
-def _widened(budget: int, window: int | None) -> int:
-    return max(budget, min(2 * budget, (window or 4096) * 3 // 10))
 
 
 def _places_in(events: Iterable[Event]) -> Iterator[tuple[str, int]]:
