@@ -51,19 +51,20 @@ class FirstLook(Hook):
         super().__init__(run)
         self._material = as_text(MATERIAL, run.job.material) if run.job.material.strip() else None
         self._searched: list[Text] = []  # material that is too long to show
-        if self._material and estimate(run.job.material[:400_000]) > (run.window or 8192) * _MATERIAL_SHARE:
+        material_tokens = estimate(run.job.material[:400_000]) if self._material else 0
+        if self._material and material_tokens > (run.window or 8192) * _MATERIAL_SHARE:
             self._searched = [self._material]
-        self._widest = min((run.window or 4096) * 3 // 10, self._spare_tokens())
+        self._widest = min((run.window or 4096) * 3 // 10, self._spare_tokens(material_tokens))
         self._budget = min(LOOK_BUDGET, (run.window or 4096) // 5, self._widest)
         if run.tools._is_full or self._searched:
             run.tools = run.tools._with(built_in=[self.find])
 
-    def _spare_tokens(self) -> int:
+    def _spare_tokens(self, material_tokens: int) -> int:
         """What the task and its material leave. More would be dropped before the model reads it."""
         run = self.run
         if not run.window:
             return sys.maxsize
-        taken = _FRAMING_TOKENS + estimate(run.task) + (0 if self._searched else estimate(run.job.material))
+        taken = _FRAMING_TOKENS + estimate(run.task) + (0 if self._searched else material_tokens)
         return max(prompt_room(run.window) - taken, _LEAST_BUDGET)
 
     @effects(Effect.READS)
