@@ -69,6 +69,7 @@ def test_the_model_does_not_see_the_rest_of_the_line_that_it_writes(play):
     play([RIGHT])
     first = play.brain.asides[0]
     assert first.prefill.endswith("\n    total") and "+ 10" not in str(first.messages)
+    assert first.stop == ("\n",)
 
 
 @pytest.mark.parametrize(

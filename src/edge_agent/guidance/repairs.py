@@ -26,7 +26,6 @@ _LINES_OF_A_COMMENT = 4
 _SPARE_TOKENS = 14  # by which a line may grow
 _LEAST_LIKENESS = 0.55
 _LONGEST_LINE = 200
-_REST_OF_LINE = 'root ::= [^\\n]* "\\n"+\n'
 _CUT = re.compile(r"\w\b|[^\w\s](?= )")  # where a token ends, whatever the tokenizer
 
 Ask = Callable[[Request], Generator[Event, None, str | None]]  # returns the text, unless it was cut off
@@ -64,7 +63,7 @@ def repairs(text: Text, function: Definition, indexes: list[int], ask: Ask) -> G
                 break
             room = estimate(line[cut:]) + _SPARE_TOKENS
             start = before + line[:cut]
-            said = yield from ask(Request(messages, prefill=start, grammar=_REST_OF_LINE, max_tokens=room))
+            said = yield from ask(Request(messages, prefill=start, stop=("\n",), max_tokens=room))
             written = _without_remark(text.path, (said or "").removeprefix(before).rstrip())
             if "".join(written.split()).rstrip(";") == "".join(line.split()).rstrip(";"):
                 break
