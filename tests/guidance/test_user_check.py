@@ -135,6 +135,22 @@ def test_a_test_that_failed_before_may_go_on_failing_but_no_other(play, new, ver
     assert last.check == verdict and last.done is (verdict == "no_worse") and "test_total" in "".join(last.warnings)
 
 
+@pytest.mark.parametrize(
+    ("other_test", "task", "is_done"),
+    [
+        ("total(3, 4) == 7", "adding 2 and 3 gives the wrong answer, fix the bug", False),
+        ("total(3, 4) == 7", "test_total fails, fix the bug", True),
+        ("label() == 'Sum'", "adding 2 and 3 gives the wrong answer, fix the bug", True),
+    ],
+)
+def test_a_fix_is_not_confirmed_while_a_test_of_the_same_function_fails(tmp_path, other_test, task, is_done):
+    tests = f"{FILES['test_calc.py']}\n    def test_other(self):\n        assert {other_test}\n"
+    plant(tmp_path, FILES | {"test_calc.py": tests})
+    brain = Scripted(edit("a * b - 1"), final("Fixed."))
+    *_, last = ReActAgent(brain, Tools(tmp_path), check=CHECK, guidance="full").stream(task)
+    assert (last.check, last.changed, last.done, last.unconfirmed) == ("no_worse", ["calc.py"], is_done, not is_done)
+
+
 def test_a_stopped_run_resumes_with_its_check_and_without_the_tries_that_were_taken_back(play):
     run_id = play(edit("a * b"), final("Fixed."), max_steps=1)[0].run_id
     agent = ReActAgent(Scripted(edit("a + b"), final("Fixed.")), play.agent.tools)

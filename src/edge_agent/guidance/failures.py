@@ -57,12 +57,15 @@ class Failure:
     @cached_property
     def suspicion(self) -> dict[Line, float]:
         """Up to 1 for a line that the failing tests run and the others do not: Ochiai's measure."""
-        failed = self.ran.keys() & {*self.tests, *(test.partition(" ")[0] for test in self.tests)}
-        if not failed:
+        if not (failed := self.traced_among(self.ran)):
             return dict.fromkeys((line for lines in self.ran.values() for line in lines), 1.0)
         in_failed = Counter(line for test in failed for line in self.ran[test])
         in_any = Counter(line for test, lines in self.ran.items() if test for line in lines)
         return {line: count / math.sqrt(len(failed) * in_any[line]) for line, count in in_failed.items()}
+
+    def traced_among(self, ran: Mapping[str, object]) -> set[str]:
+        """The failed tests, by the names that a trace has for them."""
+        return ran.keys() & {*self.tests, *(test.partition(" ")[0] for test in self.tests)}
 
     def as_named_in(self, task: str) -> "Failure":
         """Where the task names some of the failed tests, what the others ran is no sign."""

@@ -163,6 +163,9 @@ class UserCheck(Hook):
         if ending.check == "passed" and run.guess.kind == "fix" and self._passed_before:
             claim = "the new behaviour works" if run.guess.is_to("extend") else "the bug is fixed"
             ending.warnings.append(f"The check passed before the change too, so it does not show that {claim}.")
+        if ending.check == "no_worse" and run.on.challenge and self._mends and self._may_be_half_fixed:
+            ending.unconfirmed = True
+            ending.warnings.append("A test that still fails runs the changed code, so the bug may be only half fixed.")
         if ending.check == "failed" and not run.on.challenge:  # which would give the whole account
             ending.answer = f"Not done: the check fails. The model said: {ending.answer}"
         if ending.check == "failed" and ending.changed:
@@ -203,13 +206,22 @@ class UserCheck(Hook):
         around = {word for change in run.changes for word in telling_words(change.diff)} - {"test"}
         if any(around & set(telling_words(test.rpartition("::")[2].partition(" (")[0])) for test in failure.tests):
             return False
-        return self._mends or run.guess.is_to("extend") or not any(map(self._was_run_by_a_failing_test, run.changes))
+        return self._mends or run.guess.is_to("extend") or not any(self._was_run(c, run.failure) for c in run.changes)
 
-    def _was_run_by_a_failing_test(self, change: Change) -> bool:
-        text, before = self.run.files.text(change.path), self.run.failure
+    @property
+    def _may_be_half_fixed(self) -> bool:
+        before, now = self.run.failure, self._latest
+        if not (before and now):
+            return False
+        left = replace(now, ran={test: before.ran[test] for test in now.traced_among(before.ran)})
+        return any(self._was_run(change, left) for change in self.run.changes)
+
+    def _was_run(self, change: Change, failure: Failure | None) -> bool:
+        """Whether one of its tests ran the changed function."""
+        text = self.run.files.text(change.path)
         function = text.function_at(first_line_of(change)) if text else None
         body = range(function.signature + 1, first_line_of(change) + 1) if function else ()  # later lines have moved
-        return before is not None and any((change.path, index) in before.suspicion for index in body)
+        return failure is not None and any((change.path, index) in failure.suspicion for index in body)
 
     def _is_a_test(self, path: str) -> bool:
         """Also the check's own script, and the data that a failing test names."""
