@@ -14,8 +14,9 @@ from pathlib import Path
 
 from edge_agent.backends.models.small_files import folder_with
 from edge_agent.evals import load_suite, workspace
-from edge_agent.finding.encoder import FILES, REPOSITORY, Encoder
+from edge_agent.finding.encoder import Encoder
 from edge_agent.finding.finder import Finder
+from edge_agent.finding.network import FILES, REPOSITORY
 from edge_agent.finding.roles import role_of
 from edge_agent.guidance.failures import Failure
 from edge_agent.guidance.readable import Readable

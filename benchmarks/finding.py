@@ -19,9 +19,10 @@ from edge_agent.backends.models.small_files import folder_with
 from edge_agent.evals import load_suite, load_tasks, workspace
 from edge_agent.evals.tasks import Project
 from edge_agent.finding import excerpts, ranking
-from edge_agent.finding.encoder import FILES, REPOSITORY, Encoder
+from edge_agent.finding.encoder import Encoder
 from edge_agent.finding.finder import Finder
 from edge_agent.finding.line_odds import by_their_lines, odds_of_lines
+from edge_agent.finding.network import FILES, REPOSITORY
 from edge_agent.guidance.guess import guess
 from edge_agent.guidance.readable import Readable
 from edge_agent.tools.workspace import Workspace
@@ -109,7 +110,7 @@ def main():
             prepared.append((query, passages, ranking.signs_of(query, passages, encoder), deciding))
     if "--fit" in sys.argv and split == "dev":
         rows = [(signs, [decides(p.text.path, p.content, right) for p in ps]) for _, ps, signs, right in prepared]
-        both, alone = fit(rows), fit(rows, without=["meaning", "line_meaning"])
+        both, alone = fit(rows), fit(rows, without=["meaning"])
         ranking.WEIGHTS = {name: (round(float(both[name]), 1), round(float(alone.get(name, 0)), 1)) for name in both}
         print(ranking.WEIGHTS)
     for with_meaning in (False, True):

@@ -17,7 +17,7 @@ from finding import decides, request_cases, task_cases
 from edge_agent import Guidance, Tools, connect
 from edge_agent.backends.function import TextFunction
 from edge_agent.backends.models.small_files import folder_with
-from edge_agent.finding.encoder import FILES, REPOSITORY, Encoder
+from edge_agent.finding.encoder import Encoder
 from edge_agent.finding.line_odds import (
     BUCKETS,
     LAYERS,
@@ -28,6 +28,7 @@ from edge_agent.finding.line_odds import (
     scores_of,
 )
 from edge_agent.finding.line_signs import candidate_lines, meanings_of_lines
+from edge_agent.finding.network import FILES, REPOSITORY
 from edge_agent.guidance import Job
 from edge_agent.guidance.guess import guess
 from edge_agent.guidance.poll import polled

@@ -18,7 +18,8 @@ from edge_agent import Tools
 from edge_agent.backends.function import TextFunction
 from edge_agent.backends.models.small_files import folder_with
 from edge_agent.evals import load_tasks, workspace
-from edge_agent.finding.encoder import FILES, REPOSITORY, Encoder
+from edge_agent.finding.encoder import Encoder
+from edge_agent.finding.network import FILES, REPOSITORY
 from edge_agent.guidance import Guidance, Job
 from edge_agent.guidance.likely_tables import weighed_tables
 from edge_agent.guidance.state import RunState

@@ -1,11 +1,13 @@
 """The real sentence encoder."""
 
+import numpy as np
 import pytest
 
 from edge_agent.backends.models.small_files import folder_with
-from edge_agent.finding.encoder import FILES, REPOSITORY, Encoder
+from edge_agent.finding.encoder import Encoder
+from edge_agent.finding.network import FILES, REPOSITORY, Network
 from edge_agent.finding.passages import Passage, Text
-from edge_agent.finding.ranking import Query, rank, signs_of
+from edge_agent.finding.ranking import Query, rank
 
 pytestmark = pytest.mark.model
 
@@ -27,17 +29,39 @@ def test_it_finds_a_line_that_shares_no_word_with_the_question(encoder):
     assert best_lines(encoder) == [1, 2] != best_lines(None)
 
 
-def test_a_damaged_cache_changes_no_result(encoder, tmp_path, monkeypatch):
+@pytest.mark.parametrize("measure", ["likeness", "matches"])
+def test_a_damaged_cache_changes_no_result(encoder, tmp_path, monkeypatch, measure):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    fresh = encoder.likeness("dog food", NOTES)
-    assert encoder.likeness("dog food", NOTES) == fresh
+    compare = getattr(encoder, measure)
+    fresh = compare("dog food", NOTES)
+    assert compare("dog food", NOTES) == fresh
     [cache] = tmp_path.rglob("*.sqlite")
     cache.write_text("no database")
-    assert encoder.likeness("dog food", NOTES) == fresh
+    assert compare("dog food", NOTES) == fresh
 
 
-def test_one_line_of_a_list_is_not_drowned_by_the_others(encoder):
-    passage = Passage(Text("notes.txt", NOTES), range(len(NOTES)))
-    [signs] = signs_of(Query("What food do dogs get?"), [passage], encoder)
-    assert signs["line_meaning"] == encoder.likeness("What food do dogs get?", ["puppies eat kibble twice daily"])[0]
-    assert signs["line_meaning"] > signs["meaning"]
+def test_a_list_with_the_telling_line_matches_better_than_without(encoder):
+    whole, others = encoder.matches("What food do dogs get?", [" ".join(NOTES), " ".join([*NOTES[:2], NOTES[3]])])
+    assert whole > others
+
+
+@pytest.mark.parametrize("text", ["", "?!", "\ud800", "東京", "word " * 5000])
+def test_any_text_can_be_matched(encoder, text):
+    assert all(-1 <= match <= 1.01 for match in encoder.matches(text, [text, "plain words"]))
+
+
+def test_corrections_reach_the_network_and_empty_ones_change_nothing():
+    folder, shapes = folder_with(REPOSITORY, FILES, print), [*[(384, 384)] * 4, (384, 1536), (1536, 384)] * 6
+    plain = Network(folder).vectors(NOTES[0], 20)
+
+    def distance(size):
+        corrections = [np.random.default_rng(0).normal(0, size, shape).astype(np.float32) for shape in shapes]
+        return np.linalg.norm(Network(folder, corrections).vectors(NOTES[0], 20) - plain) / np.linalg.norm(plain)
+
+    assert distance(0) < 0.15 < 0.5 < distance(0.05)
+
+
+def test_damaged_files_give_no_encoder(tmp_path):
+    for name in FILES:
+        (tmp_path / name.rpartition("/")[2]).write_bytes(b"\xff" * 100)
+    assert Encoder.loaded(tmp_path) is None

@@ -5,7 +5,7 @@ import click
 from ..backends.models import store
 from ..backends.models.progress import size_text
 from ..backends.models.small_files import folder_with
-from ..finding import encoder
+from ..finding import network
 
 
 @click.group()
@@ -35,7 +35,7 @@ def pull(name: str | None) -> None:
     if not name:
         store.forget_refusal()
     click.echo((store.resolve(name, notify) if name else store.default_model(notify)).path)
-    folder_with(encoder.REPOSITORY, encoder.FILES, notify)  # so that a run needs no network afterwards
+    folder_with(network.REPOSITORY, network.FILES, notify)  # so that a run needs no network afterwards
 
 
 @models.command("rm")

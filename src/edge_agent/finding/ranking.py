@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 
 from .encoder import Encoder
+from .matching import as_read
 from .passages import Passage, Text
 from .roles import role_of, roles_asked_for
 from .words import NAME, as_prose, telling_words, words_in
@@ -17,37 +18,36 @@ from .words import NAME, as_prose, telling_words, words_in
 # `very_key` and `very_name`, for which it has too few cases. Those without the encoder are the mean of two fits, one
 # of all cases and one of those in released projects, since the first alone does worse on code.
 WEIGHTS: dict[str, tuple[float, float]] = {
-    "asked_for": (2.1, 2.3),
-    "class": (1.9, 1.8),
-    "code": (1.0, 0.8),
-    "data": (-0.8, -1.6),
-    "docs": (1.5, 1.3),
+    "asked_for": (1.9, 2.3),
+    "class": (1.4, 1.8),
+    "code": (0.8, 0.8),
+    "data": (-1.5, -1.6),
+    "docs": (1.1, 1.3),
     "file_name": (1.5, 2.9),
-    "file_words": (0.1, 0.3),
+    "file_words": (-0.2, 0.3),
     "frame": (3.0, 3.0),
-    "generated": (-2.3, -2.5),
-    "history": (-0.6, 0.0),
+    "generated": (-2.4, -2.5),
+    "history": (-0.4, 0.0),
     "very_key": (1.5, 1.5),
-    "key": (-0.2, 0.5),
-    "line": (0.2, 1.6),
-    "line_meaning": (5.8, 0.0),
-    "meaning": (9.1, 0.0),
+    "key": (1.0, 0.5),
+    "line": (1.0, 1.6),
+    "meaning": (25.7, 0.0),
     "name": (0.7, 1.2),
     "named": (2.0, 2.0),
-    "phrase": (1.2, 1.4),
-    "prose_to_change": (-1.5, -1.5),
-    "quotation": (2.5, 2.1),
-    "settings": (1.4, 1.8),
-    "size": (3.4, 2.1),
-    "source": (1.4, 1.7),
+    "phrase": (0.8, 1.4),
+    "prose_to_change": (-0.9, -1.5),
+    "quotation": (2.3, 2.1),
+    "settings": (1.8, 1.8),
+    "size": (3.2, 2.1),
+    "source": (1.6, 1.7),
     "suspect": (20.0, 20.0),
-    "tests": (-2.8, -2.9),
-    "used_by_best": (0.4, 0.9),
+    "tests": (-2.4, -2.9),
+    "used_by_best": (0.7, 0.9),
     "very_name": (2.0, 2.5),
-    "words": (1.2, 3.2),
+    "words": (0.9, 3.2),
 }
 _MOST_ENCODED = 300  # passages in one search; the cache keeps them for the next
-_MOST_READ_BY_LINE, _MOST_LINES_READ, _SHORT_LINE = 24, 14, 8  # passages, lines of each, characters
+_NO_MATCH = 0.2  # even an unrelated passage gets more from the encoder
 _CLEAR_LEAD = 2.0  # of the best score over the fifth
 _QUOTATION = re.compile(r"""(?<!\w)["'`“„«]([^"'`“”„«»\n]{3,200})["'`”“»](?!\w)""")
 _SPELLED_OUT = re.compile(r"(?<!\S)(?:--[a-z][\w-]*\w|[a-z]{2,}:[a-z][\w:-]*\w)(?![\w/])")
@@ -161,16 +161,10 @@ def signs_of(query: Query, passages: Sequence[Passage], encoder: Encoder | None)
             "prose_to_change": query.wants_change and passage.text.is_prose and role not in asked,
         }
 
-    rows = [
-        {"words": match, "meaning": meaning, "line_meaning": meaning, "line": line, "code": in_code, **signs(passage)}
+    return [
+        {"words": match, "meaning": meaning, "line": line, "code": in_code, **signs(passage)}
         for passage, match, meaning, line, in_code in zip(passages, matches, meanings, lines, code, strict=True)
     ]
-    if encoder:
-        likeliest = [passage for _, passage in weighed(passages, rows, with_meaning=True)[:_MOST_READ_BY_LINE]]
-        by_line = _meanings_of_best_lines(query, likeliest, encoder)
-        for passage, row in zip(passages, rows, strict=True):
-            row["line_meaning"] = by_line.get(passage, row["meaning"])
-    return rows
 
 
 def line_weights(passage: Passage, rarity: dict[str, float]) -> dict[int, float]:
@@ -218,27 +212,10 @@ def _meanings(query: Query, passages: Sequence[Passage], matches: list[float], e
     lead = {"source": 0.25, "settings": 0.15, "data": 0.1, "docs": 0.05}
     order = sorted(range(len(passages)), key=lambda i: -matches[i] - lead.get(role_of(passages[i].text.path), 0))
     chosen = order[:_MOST_ENCODED]
-    cosines = encoder.likeness(query.text[:1000], [_gist(passages[index]) for index in chosen])
-    for index, cosine in zip(chosen, cosines, strict=True):
-        meanings[index] = max(cosine, 0)
+    texts = [as_read(passages[index].text.path, passages[index].content) for index in chosen]
+    for index, match in zip(chosen, encoder.matches(query.text, texts), strict=True):
+        meanings[index] = max(match - _NO_MATCH, 0)
     return meanings
-
-
-def _meanings_of_best_lines(query: Query, passages: Sequence[Passage], encoder: Encoder) -> dict[Passage, float]:
-    """In a list or a page of notes each line is a fact of its own, which the passage's other lines drown."""
-    lines: list[tuple[Passage, str]] = []
-    for passage in (passage for passage in passages if len(passage.lines) > 1):
-        prose = (as_prose(passage.text.lines[index][:300]) for index in passage.lines)
-        lines += [(passage, line) for line in prose if len(line) > _SHORT_LINE][:_MOST_LINES_READ]
-    best: dict[Passage, float] = {}
-    for (passage, _), cosine in zip(lines, encoder.likeness(query.text[:1000], [x for _, x in lines]), strict=True):
-        best[passage] = max(cosine, best.get(passage, 0))
-    return best
-
-
-def _gist(passage: Passage) -> str:
-    name = passage.definition.name if passage.definition else ""
-    return as_prose(f"{os.path.splitext(os.path.basename(passage.text.path))[0]} {name} {passage.content[:800]}")
 
 
 def _scaled(values: list[float]) -> list[float]:

@@ -11,8 +11,9 @@ from ..common.keys import redact
 from ..common.token_count import estimate
 from ..errors import ToolError, UsageError
 from ..events import Change, Tokens
-from ..finding.encoder import FILES, REPOSITORY, Encoder
+from ..finding.encoder import Encoder
 from ..finding.finder import Finder
+from ..finding.network import FILES, REPOSITORY
 from ..protocols.base import Protocol, ToolCall
 from ..protocols.policy import Policy
 from ..protocols.text import TextProtocol

@@ -12,19 +12,19 @@ from ..finding.words import as_prose, telling_words, words_in
 
 # With the encoder, and without it. `benchmarks/table_choice.py --fit` gives them.
 WEIGHTS: dict[str, tuple[float, float]] = {
-    "columns": (1.3, 1.9),
-    "meaning": (3.1, 0.0),
-    "note": (0.3, -1.1),
-    "note_score": (7.2, 4.7),
-    "notes": (1.6, 3.6),
-    "passage": (3.7, 4.5),
-    "path": (-1.3, 3.4),
-    "path_meaning": (4.7, 0.0),
-    "rare_words": (2.0, 0.7),
-    "told_meaning": (3.4, 0.0),
-    "value_meaning": (1.5, 0.0),
-    "wording": (-3.0, -3.1),
-    "words": (3.3, 4.7),
+    "columns": (0.9, 2.0),
+    "meaning": (3.5, 0.0),
+    "note": (1.7, -0.9),
+    "note_score": (5.0, 4.5),
+    "notes": (0.7, 3.5),
+    "passage": (3.8, 4.6),
+    "path": (-1.1, 3.4),
+    "path_meaning": (4.1, 0.0),
+    "rare_words": (1.3, 0.6),
+    "told_meaning": (3.3, 0.0),
+    "value_meaning": (0.8, 0.0),
+    "wording": (-2.9, -3.2),
+    "words": (3.5, 4.8),
 }
 _MOST_VALUES_ENCODED = 30  # of each table
 _FAR_BEHIND = 8.0  # of a passage's score
