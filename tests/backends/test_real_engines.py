@@ -71,6 +71,16 @@ def test_the_odds_of_the_first_token(backend):
     assert not last(backend, prefill=LEAD_IN, max_tokens=1).token_odds
 
 
+def test_the_odds_of_what_is_written(backend):
+    def written(text):
+        reply = last(backend, prefill=LEAD_IN, grammar=f'root ::= "{text}"', written_odds=True)
+        assert "".join(token for token, _ in reply.written_odds) == text
+        return reply.written_odds[0][1]
+
+    assert written(" zebra") < -5 < written(" Paris") <= 0
+    assert not last(backend, prefill=LEAD_IN, max_tokens=1).written_odds
+
+
 def test_stop_limit_and_schema(backend):
     assert last(backend, grammar='root ::= "one END two"', stop=("END",)).text == "one "
     assert last(backend, prefill="1, 2,", max_tokens=2).truncated

@@ -15,7 +15,7 @@ class Capabilities:
     prefill: bool = False  # whether it can continue a reply that we began
     native_tools: bool | None = None  # None: the server does not say
     call_tags: bool = False  # whether, under a grammar, the template lists tools and asks for JSON in <tool_call> tags
-    token_odds: bool = False  # whether it can tell the likeliest first tokens of a reply
+    token_odds: bool = False  # whether it can tell the odds of the tokens of a reply
 
 
 @dataclass(frozen=True)

@@ -28,6 +28,7 @@ class Draft:
         self.private: Message = {}  # replayed to the same back end only; the keys start with "_"
         self.tokens: Tokens | None = None
         self.token_odds: dict[str, float] = {}
+        self.written_odds: list[tuple[str, float]] = []
         self.progress = Waiting()
         self.finished = False
         self.truncated = False
@@ -82,7 +83,8 @@ class Draft:
                 for call in calls
             ]
         reasoning = "".join(delta.text for delta in self._deltas if delta.reasoning)
-        return Reply(message, self.tokens, self.truncated and not self.cut, reasoning, self.token_odds)
+        is_truncated = self.truncated and not self.cut
+        return Reply(message, self.tokens, is_truncated, reasoning, self.token_odds, tuple(self.written_odds))
 
     def _add(self, delta: Delta) -> None:
         if not delta.text:

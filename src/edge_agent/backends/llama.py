@@ -76,8 +76,8 @@ class Llama(ChatServer):
         }
         if request.json_schema is not None and not request.grammar:
             body["json_schema"] = request.json_schema
-        if request.token_odds:
-            body["n_probs"] = request.token_odds
+        if request.token_odds or request.written_odds:
+            body["n_probs"] = request.token_odds or 1
         self._extend(body, request)
         return f"{self._server.root}/completion", body
 
@@ -93,7 +93,9 @@ class Llama(ChatServer):
             super()._read(event, draft)
             return
         read_counts(event, draft)
-        for first in () if draft.token_odds else (event.get("completion_probabilities") or ())[:1]:
+        written = event.get("completion_probabilities") or ()
+        draft.written_odds += [(token["token"], float(token["logprob"])) for token in written]
+        for first in () if draft.token_odds else written[:1]:
             draft.token_odds = {rival["token"]: math.exp(rival["logprob"]) for rival in first.get("top_logprobs", ())}
         draft.write(event.get("content") or "")
         if event.get("stop"):

@@ -15,7 +15,7 @@ def new_call_id() -> str:
 
 @dataclass(frozen=True)
 class Request:
-    """One model call. `grammar`, `json_schema`, `prefill` and `token_odds` are set only where capabilities allow."""
+    """One model call. `grammar`, `json_schema`, `prefill` and the odds are set only where capabilities allow."""
 
     messages: list[Message]
     tools: list[dict[str, Any]] = field(default_factory=list)  # OpenAI schemas, for the server's template to list
@@ -28,6 +28,7 @@ class Request:
     fixed_messages: int = 0  # leading messages that are the same for every task; their reading may be kept on disk
     temperature: float | None = None  # in place of the back end's own
     token_odds: int = 0  # for how many of the likeliest first tokens to ask
+    written_odds: bool = False  # whether to ask for those of each token that is written
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Reply:
     truncated: bool = False  # it ended at the token limit
     reasoning: str = ""
     token_odds: dict[str, float] = field(default_factory=dict)  # of its likeliest first tokens, if they were asked for
+    written_odds: tuple[tuple[str, float], ...] = ()  # each token with the logarithm of its odds, likewise
 
     @property
     def text(self) -> str:

@@ -37,7 +37,7 @@ def constrain(request: Request, menu: Menu, run: RunState) -> Request:
     steps = [*calls.values(), *[_answer(menu, run, grammar, run.protocol.labels_answers or thought)] * menu.may_answer]
     step = [*(_THOUGHT if thought else ()), *either([*menu.blocks.values(), *steps])]
     forced, rest = split_forced_start(step) if run.on.prefill and run.brain.capabilities.prefill else ("", step)
-    return replace(request, prefill=forced, grammar=grammar.render(rest), stop=())
+    return replace(request, prefill=forced, grammar=grammar.render(rest), stop=(), written_odds=menu.with_odds)
 
 
 def _with_nulls(schema: Schema) -> Schema:

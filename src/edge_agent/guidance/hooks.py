@@ -25,6 +25,7 @@ from .example import Example, task_message
 from .first_look import FirstLook
 from .focus import GIVING_UP, Focus
 from .grammar import constrain
+from .hesitation import Hesitation
 from .hook import Ending, Hook, Menu, Opening
 from .made_up import MadeUp
 from .new_files import NewName
@@ -65,6 +66,7 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("challenge", Overlooked),
     ("challenge", QueryMending),
     ("challenge", QueryDoubts),
+    ("challenge", Hesitation),
     ("plain_sql", PlainSql),
     ("reminder", Reminder),
 ]

@@ -1,0 +1,46 @@
+"""An answer that the model wrote with low odds is marked as unsupported."""
+
+import math
+from dataclasses import replace
+
+import pytest
+from support.scripted import GRAMMAR, Scripted, plant
+
+from edge_agent import Guidance, ReActAgent, Tools
+from edge_agent.backends.base import Reply
+
+KILN = {"kiln.ini": "[firing]\nsoak_minutes = 20\n"}
+FILLER = {f"kiln/part{n}.py": f"def part{n}():\n    return 'shelf {n}'\n" for n in range(60)}
+TASK = "How long is the soak?"
+
+
+def ending(root, odds, task=TASK, files=KILN | FILLER, has_odds=True, **options):
+    def reply(request):
+        tokens = [("Final", -9), (" Answer", 0), (":", 0), *((word, math.log(odds)) for word in (" 20", " minutes"))]
+        said = {"role": "assistant", "content": "".join(token for token, _ in tokens)}
+        return Reply(said, written_odds=tuple(tokens) * request.written_odds)
+
+    brain = Scripted(reply, capabilities=replace(GRAMMAR, token_odds=has_odds))
+    *_, last = ReActAgent(brain, Tools(plant(root, files), kit="full"), **options).stream(task)
+    return last
+
+
+@pytest.mark.parametrize(("odds", "is_done"), [(0.95, True), (0.7, True), (0.6, False)])
+def test_the_answer_and_its_source_stay_and_the_label_does_not_count(tmp_path, odds, is_done):
+    last = ending(tmp_path, odds)
+    assert (last.answer, [source.path for source in last.sources]) == ("20 minutes", ["kiln.ini"])
+    assert (last.done, last.unsupported, any("unsure" in w for w in last.warnings)) == (is_done, *[not is_done] * 2)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"files": KILN},
+        {"has_odds": False},
+        {"guidance": Guidance(challenge=False)},
+        {"material": "The soak takes 20 minutes."},
+        {"task": "Wie lange dauert der Soak laut kiln.ini?"},
+    ],
+)
+def test_elsewhere_the_odds_are_not_asked_for(tmp_path, options):
+    assert ending(tmp_path, 0.1, **options).done
