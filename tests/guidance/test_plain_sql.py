@@ -35,6 +35,13 @@ def test_a_block_becomes_a_query_of_its_file(tmp_path):
     assert "Table trips (28 rows)" in requests[0].messages[-1]["content"]
 
 
+def test_a_query_may_go_on_in_a_new_line(tmp_path):
+    reply = sql_block("SELECT SUM(km)\nFROM trips\nWHERE driver = 'Bo'\n  AND km > 0\nLIMIT 1;")
+    events, requests = ask(tmp_path, reply, final("235 km."))
+    assert allows(requests[0], reply) and events[-1].done
+    assert events[-1].sources[0].query == "SELECT SUM(km) FROM data WHERE driver = 'Bo' AND km > 0 LIMIT 1"
+
+
 def test_text_in_a_query_stays_as_it_is(tmp_path):
     events, _ = ask(tmp_path, sql_block("SELECT km FROM trips WHERE \"to\" LIKE '% FROM trips'"), final("None."))
     assert of_type(events, "observation")[0].input["sql"] == "SELECT km FROM data WHERE \"to\" LIKE '% FROM trips'"

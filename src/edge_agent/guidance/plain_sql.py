@@ -18,7 +18,7 @@ from .state import RunState
 QUERY = "query"
 _OPEN, _CLOSE = "```sql\n", "\n```"
 _MOST_CHARS = 400  # past these it is making up rows; the call of `query` has no such limit
-_BLOCK = re.compile(r"(?:Thought:[^\n]*\n+)?```sql\n(SELECT [^\n]+?);?\n```\s*")
+_BLOCK = re.compile(r"(?:Thought:[^\n]*\n+)?```sql\n(SELECT [^\n]+?(?:\n *[A-Z][^\n]+?)*);?\n```\s*")
 _TEXT_OR_TABLE = re.compile(r"""'(?:[^']|'')*'|(?<= FROM )("\w+"|\w+)""")
 
 
@@ -60,9 +60,9 @@ class PlainSql(Hook):
     def read(self, reply: Reply) -> list[ToolCall] | None:
         if not (written := _BLOCK.fullmatch(reply.text)):
             return None
-        used = _TEXT_OR_TABLE.findall(written[1])
+        used = _TEXT_OR_TABLE.findall(sql := re.sub(r"\n *", " ", written[1]))
         if not (path := next((path for path, name in table_names(self.run).items() if name in used), None)):
             return None
-        sql = _TEXT_OR_TABLE.sub(lambda match: "data" if match[1] else match[0], written[1])
+        sql = _TEXT_OR_TABLE.sub(lambda match: "data" if match[1] else match[0], sql)
         sql = re.sub(r"LIKE '[^']*'", lambda like: like[0].replace(".*", "%"), sql)  # as in a regular expression
         return [ToolCall(QUERY, {"path": path, "sql": sql})]

@@ -1,4 +1,4 @@
-"""One SELECT on one line, over the columns that a table really has, as GBNF."""
+"""One SELECT over the columns that a table really has, as GBNF."""
 
 import re
 import zlib
@@ -16,11 +16,12 @@ _WORDS = {
 
 # An @ stands for the prefix that keeps one table's rules apart from another's. There is no AS: it only costs tokens.
 _RULES = {
-    "select": '"SELECT " "DISTINCT "? ("*" | @group-list) " FROM " @table @where? @grouping? @order? @limit?',
-    "where": '" WHERE " @row-condition',
-    "grouping": '" GROUP BY " @row-list (" HAVING " @group-condition)?',
-    "order": '" ORDER BY " @group-value (" ASC" | " DESC")?',
-    "limit": '" LIMIT " [1-9] [0-9]{0,2} (" OFFSET " [0-9]{1,3})?',
+    "select": '"SELECT " "DISTINCT "? ("*" | @group-list) @gap "FROM " @table @where? @grouping? @order? @limit?',
+    "where": '@gap "WHERE " @row-condition',
+    "grouping": '@gap "GROUP BY " @row-list (@gap "HAVING " @group-condition)?',
+    "order": '@gap "ORDER BY " @group-value (" ASC" | " DESC")?',
+    "limit": '@gap "LIMIT " [1-9] [0-9]{0,2} (" OFFSET " [0-9]{1,3})?',
+    "gap": r'" " | "\n" " "{0,4}',  # if a new line could only end the query, its conditions would be lost
     "row-term": "@column | @row-made",
     "group-term": '@column | @group-made | "COUNT(*)" | @aggregate',
     "aggregate": '@picking "(" "DISTINCT "? @row-value ")" | @adding "(" @amount ")"',
@@ -37,7 +38,7 @@ _TWICE = {
     "#sums": '(" " [-+*/] " " #term){0,4}',
     "#made": '@literal | @function "(" #list ")" | "(" (#value | @select) ")" | #case',
     "#case": '"CASE" (" WHEN " #condition " THEN " #value){1,3} (" ELSE " #value)? " END"',
-    "#condition": '#test ((" AND " | " OR ") #test){0,5}',
+    "#condition": '#test (@gap ("AND " | "OR ") #test){0,5}',
     "#test": '"NOT "? (#value (@sign #value | " IS " "NOT "? "NULL" | " NOT"? #match) | "(" #condition ")")',
     "#match": '" LIKE " @text | " BETWEEN " #term " AND " #term | @choices',
 }
