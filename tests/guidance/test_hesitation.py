@@ -42,5 +42,18 @@ def test_the_answer_and_its_source_stay_and_the_label_does_not_count(tmp_path, o
         {"task": "Wie lange dauert der Soak laut kiln.ini?"},
     ],
 )
-def test_elsewhere_the_odds_are_not_asked_for(tmp_path, options):
+def test_elsewhere_the_odds_do_not_count(tmp_path, options):
     assert ending(tmp_path, 0.1, **options).done
+
+
+@pytest.mark.parametrize(("odds", "is_done"), [(0.95, True), (0.8, False)])
+def test_after_a_query_its_odds_count_and_not_those_of_the_answer(tmp_path, odds, is_done):
+    sql = [(token, math.log(odds)) for token in (" SUM(kg)", " FROM", " clay", "\n```")]
+    query = Reply({"role": "assistant", "content": "```sql\nSELECT SUM(kg) FROM clay\n```\n"})
+    answer = Reply({"role": "assistant", "content": "Final Answer: 30"}, written_odds=((" 30", -9),))
+    replies = replace(query, written_odds=(*sql, ("\n", -9))), answer
+    brain = Scripted(*replies, capabilities=replace(GRAMMAR, token_odds=True))
+    tools = Tools(plant(tmp_path, {"clay.csv": "kind,kg\nred,10\nwhite,20\n"}), kit="full")
+    *_, last = ReActAgent(brain, tools).stream("What is the total kg in clay.csv?")
+    assert (last.answer, last.done, len(last.warnings)) == ("30", is_done, not is_done)
+    assert brain.requests[0].written_odds

@@ -1,9 +1,10 @@
-"""A small model gives high odds to words that it takes from a passage, and low odds to words that it makes up.
+"""A small model gives high odds to what it takes from a passage or a task, and low odds to what it makes up.
 
-Asked whether the passages bear its answer out, it cannot tell. Its odds as it wrote the answer are a better sign.
+Asked whether its answer is borne out, it cannot tell. Its odds as it wrote the answer are a better sign.
 """
 
 import math
+import re
 from itertools import accumulate
 from statistics import fmean
 
@@ -12,27 +13,50 @@ from ..finding.words import is_english
 from ..protocols.text import FINAL
 from .findings import FEW_PASSAGES
 from .hook import Ending, Hook, Menu
+from .queries import queries_of
 
-_LEAST_ODDS = 0.67  # the geometric mean over an answer's tokens
+_LEAST_ODDS_OF_WORDS, _LEAST_ODDS_OF_SQL = 0.67, 0.89  # geometric means over the tokens
+_ANSWER = re.compile(rf"{FINAL}(.+)", re.DOTALL)
+_QUERY = re.compile(r"```sql\nSELECT(.+?```)\s*", re.DOTALL)
 
 
 class Hesitation(Hook):
-    _has_hesitated = False  # in the latest reply
+    _is_forced = False  # the start of the next answer, so that any wording has low odds
+    _odds_of_answer = _odds_of_query = 1.0  # the latest of each
 
     def narrow(self, menu: Menu) -> None:
-        """Only for a fact from passages. In a summary, a translation or a forced answer, any wording has low odds."""
-        run = self.run
-        has_more = run.job.material or run.job.context or run.job.history or run.own_tools or run.findings.tables
-        is_free = has_more or run.answer_type or run.guess.kind == "tour" or not is_english(run.task)
-        is_a_question = not (run.guess.wants_change or run.changes) and run.findings.rivals > FEW_PASSAGES
-        menu.with_odds = run.brain.capabilities.token_odds and is_a_question and not (is_free or menu.answer_start)
+        """Only for a fact from the files. A summary, too, can be worded in many ways."""
+        run, self._is_forced = self.run, bool(menu.answer_start)
+        has_more = run.job.material or run.job.context or run.job.history or run.own_tools
+        is_a_fact = not (has_more or run.answer_type or run.guess.kind == "tour" or run.guess.wants_change)
+        menu.with_odds = run.brain.capabilities.token_odds and is_a_fact
 
     def read(self, reply: Reply) -> None:
-        so_far = accumulate(token for token, _ in reply.written_odds)
-        said = [odds for text, (_, odds) in zip(so_far, reply.written_odds, strict=True) if not FINAL.startswith(text)]
-        self._has_hesitated = bool(said) and math.exp(fmean(said)) < _LEAST_ODDS
+        if query := _QUERY.fullmatch(reply.text):
+            self._odds_of_query = _mean_odds(reply, query.span(1))
+        answer = None if self._is_forced else _ANSWER.fullmatch(reply.text)
+        self._odds_of_answer = _mean_odds(reply, answer.span(1)) if answer else 1
 
     def conclude(self, ending: Ending) -> None:
-        if self._has_hesitated and not ending.unsupported:
+        if not (ending.unsupported or ending.changed) and (warning := self._warning):
             ending.unsupported = True
-            ending.warnings.append("The model was unsure of its words, so this answer may be a guess. Read the source.")
+            ending.warnings.append(warning)
+
+    @property
+    def _warning(self) -> str | None:
+        run = self.run
+        if queries_of(run):
+            is_unsure = self._odds_of_query < _LEAST_ODDS_OF_SQL
+            return "The model was unsure of its query. See that it asks what you meant." if is_unsure else None
+        if self._odds_of_answer < _LEAST_ODDS_OF_WORDS and run.findings.rivals > FEW_PASSAGES and is_english(run.task):
+            return "The model was unsure of its words, so this answer may be a guess. Read the source."
+        return None
+
+
+def _mean_odds(reply: Reply, span: tuple[int, int]) -> float:
+    """Of the written tokens that reach into this part of the reply. Its prefill has none."""
+    sizes = [len(token) for token, _ in reply.written_odds]
+    starts = accumulate(sizes, initial=len(reply.text) - sum(sizes))
+    tokens = zip(starts, reply.written_odds, strict=False)
+    said = [odds for start, (token, odds) in tokens if start < span[1] and start + len(token) > span[0]]
+    return math.exp(fmean(said)) if said else 1
