@@ -57,8 +57,8 @@ def test_every_sentence_of_a_grammar_is_a_valid_step(tmp_path, task, policy):
         for _ in range(80):
             sentence = request.prefill + grammar.sample(draw)
             step = parse_step(sentence)
-            call = re.match(r"(?:Thought: .*\n)?Action: (\w+)\nAction Input: (.*)", sentence)
-            if re.match(rf"(?:Thought: .*\n)?(?:{EDIT}|{INSERT}|{REMOVE}|{REWRITE}|{ADD}|{CREATE}) ", sentence):
+            call = re.match(r"(?:Thought: .*\n\n?)?Action: (\w+)\nAction Input: (.*)", sentence)
+            if re.match(rf"(?:Thought: .*\n\n?)?(?:{EDIT}|{INSERT}|{REMOVE}|{REWRITE}|{ADD}|{CREATE}) ", sentence):
                 continue
             if call:
                 assert step == ("action", call[1], json.loads(call[2]))

@@ -36,7 +36,7 @@ def test_a_block_becomes_a_query_of_its_file(tmp_path):
 
 
 def test_a_query_may_go_on_in_a_new_line(tmp_path):
-    reply = sql_block("SELECT SUM(km)\nFROM trips\nWHERE driver = 'Bo'\n  AND km > 0\nLIMIT 1;")
+    reply = sql_block("SELECT SUM(km) \nFROM trips\nWHERE driver = 'Bo'\n  AND km > 0\nLIMIT 1;")
     events, requests = ask(tmp_path, reply, final("235 km."))
     assert allows(requests[0], reply) and events[-1].done
     assert events[-1].sources[0].query == "SELECT SUM(km) FROM data WHERE driver = 'Bo' AND km > 0 LIMIT 1"

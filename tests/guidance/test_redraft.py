@@ -174,7 +174,7 @@ def test_a_line_that_stands_twice_is_asked_about_with_its_headings(tmp_path):
     vague = block(EDIT, "rooms.ini", "minutes = 120", "minutes = 60")
     exact = block(EDIT, "rooms.ini", "[cabin]\nminutes = 120", "[cabin]\nminutes = 60")
     requests, _ = play(tmp_path, "Set the hut's minutes to 60", vague, exact, files=files)
-    assert allows(requests[1], f"Thought: The cabin\n{exact}")
+    assert all(allows(requests[1], f"Thought: The cabin{end}{exact}") for end in ("\n", ".\n\n"))
     assert not allows(requests[1], f"Thought: The cabin\n{vague}")
     assert (tmp_path / "rooms.ini").read_text() == "[hall]\nminutes = 120\n\n[cabin]\nminutes = 60\n"
 

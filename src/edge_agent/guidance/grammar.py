@@ -10,8 +10,9 @@ from .gbnf import Expression, Grammar, Sequence, either, split_forced_start
 from .hook import Menu
 from .state import RunState
 
+_END_OF_THOUGHT = Expression(r'"\n"{1,2}')  # a full stop and a blank line are one token; denied it, a model rambles on
 # It opens with a letter and holds no markup or label, so that the parser can only read it as a thought.
-_THOUGHT: Sequence = ["Thought: ", Expression(r"[A-Za-z] [^\n\r:：<{`\[]{0,400}"), "\n"]
+_THOUGHT: Sequence = ["Thought: ", Expression(r"[A-Za-z] [^\n\r:：<{`\[]{0,400}"), _END_OF_THOUGHT]
 _PROSE = Expression(r"[^\x00-\x20<] [^\x00]*")
 _ONE_SENTENCE = Expression(r'[^\x00-\x1f.]{1,160} "."?')  # left free, a model apologises at length
 _BULLETS = Expression(r'("\n- " [^\x00-\x20] [^\x00-\x1f]*)+')

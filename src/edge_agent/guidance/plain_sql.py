@@ -60,7 +60,7 @@ class PlainSql(Hook):
     def read(self, reply: Reply) -> list[ToolCall] | None:
         if not (written := _BLOCK.fullmatch(reply.text)):
             return None
-        used = _TEXT_OR_TABLE.findall(sql := re.sub(r"\n *", " ", written[1]))
+        used = _TEXT_OR_TABLE.findall(sql := re.sub(r" ?\n *", " ", written[1]))
         if not (path := next((path for path, name in table_names(self.run).items() if name in used), None)):
             return None
         sql = _TEXT_OR_TABLE.sub(lambda match: "data" if match[1] else match[0], sql)

@@ -21,7 +21,7 @@ _RULES = {
     "grouping": '@gap "GROUP BY " @row-list (@gap "HAVING " @group-condition)?',
     "order": '@gap "ORDER BY " @group-value (" ASC" | " DESC")?',
     "limit": '@gap "LIMIT " [1-9] [0-9]{0,2} (" OFFSET " [0-9]{1,3})?',
-    "gap": r'" " | "\n" " "{0,4}',  # if a new line could only end the query, its conditions would be lost
+    "gap": r'" " | " "? "\n" " "{0,4}',  # if a new line could only end the query, its conditions would be lost
     "row-term": "@column | @row-made",
     "group-term": '@column | @group-made | "COUNT(*)" | @aggregate',
     "aggregate": '@picking "(" "DISTINCT "? @row-value ")" | @adding "(" @amount ")"',
