@@ -151,6 +151,17 @@ def test_a_fix_is_not_confirmed_while_a_test_of_the_same_function_fails(tmp_path
     assert (last.check, last.changed, last.done, last.unconfirmed) == ("no_worse", ["calc.py"], is_done, not is_done)
 
 
+@pytest.mark.parametrize(
+    ("task", "verdict"),
+    [("make adding work for 2 and 3", "failed"), ("let the addition take an optional third number", "no_worse")],
+)
+def test_a_change_that_a_failing_test_runs_in_vain_is_no_success(tmp_path, task, verdict):
+    plant(tmp_path, FILES | {"test_calc.py": FILES["test_calc.py"].replace("test_total", "test_issue_7")})
+    agent = ReActAgent(Scripted(edit("a * b"), final("Fixed.")), Tools(tmp_path), check=CHECK, guidance="full")
+    *_, last = agent.stream(task)
+    assert (last.check, last.done, bool(last.changed)) == (verdict, False, verdict == "no_worse")
+
+
 def test_a_stopped_run_resumes_with_its_check_and_without_the_tries_that_were_taken_back(play):
     run_id = play(edit("a * b"), final("Fixed."), max_steps=1)[0].run_id
     agent = ReActAgent(Scripted(edit("a + b"), final("Fixed.")), play.agent.tools)

@@ -19,6 +19,7 @@ from ..tools.writing import Write, restore
 from .failures import Failure
 from .findings import first_line_of, removed_and_added
 from .focus import GIVING_UP
+from .guess import SURE
 from .hook import Ending, Hook, Menu, Opening
 from .model_call import ms_since
 from .state import Act, RunState
@@ -163,9 +164,9 @@ class UserCheck(Hook):
         if ending.check == "passed" and run.guess.kind == "fix" and self._passed_before:
             claim = "the new behaviour works" if run.guess.is_to("extend") else "the bug is fixed"
             ending.warnings.append(f"The check passed before the change too, so it does not show that {claim}.")
-        if ending.check == "no_worse" and run.on.challenge and self._mends and self._may_be_half_fixed:
+        if ending.check == "no_worse" and run.on.challenge and self._is_run_by_a_failing_test:
             ending.unconfirmed = True
-            ending.warnings.append("A test that still fails runs the changed code, so the bug may be only half fixed.")
+            ending.warnings.append("A test that still fails runs the changed code, so that may be wrong.")
         if ending.check == "failed" and not run.on.challenge:  # which would give the whole account
             ending.answer = f"Not done: the check fails. The model said: {ending.answer}"
         if ending.check == "failed" and ending.changed:
@@ -206,10 +207,11 @@ class UserCheck(Hook):
         around = {word for change in run.changes for word in telling_words(change.diff)} - {"test"}
         if any(around & set(telling_words(test.rpartition("::")[2].partition(" (")[0])) for test in failure.tests):
             return False
-        return self._mends or run.guess.is_to("extend") or not any(self._was_run(c, run.failure) for c in run.changes)
+        is_new_behaviour = run.guess.is_to("extend") and run.guess.finer["extend"] >= SURE
+        return self._mends or is_new_behaviour or not any(self._was_run(c, run.failure) for c in run.changes)
 
     @property
-    def _may_be_half_fixed(self) -> bool:
+    def _is_run_by_a_failing_test(self) -> bool:
         before, now = self.run.failure, self._latest
         if not (before and now):
             return False
