@@ -9,7 +9,7 @@ from support.scripted import GRAMMAR, Scripted, plant
 from edge_agent import Guidance, ReActAgent, Tools
 from edge_agent.backends.base import Reply
 
-KILN = {"kiln.ini": "[firing]\nsoak_minutes = 20\n"}
+KILN = {"kiln.py": "SOAK_MINUTES = 20\n"}
 FILLER = {f"kiln/part{n}.py": f"def part{n}():\n    return 'shelf {n}'\n" for n in range(60)}
 TASK = "How long is the soak?"
 
@@ -28,7 +28,7 @@ def ending(root, odds, task=TASK, files=KILN | FILLER, has_odds=True, **options)
 @pytest.mark.parametrize(("odds", "is_done"), [(0.95, True), (0.7, True), (0.6, False)])
 def test_the_answer_and_its_source_stay_and_the_label_does_not_count(tmp_path, odds, is_done):
     last = ending(tmp_path, odds)
-    assert (last.answer, [source.path for source in last.sources]) == ("20 minutes", ["kiln.ini"])
+    assert (last.answer, [source.path for source in last.sources]) == ("20 minutes", ["kiln.py"])
     assert (last.done, last.unsupported, any("unsure" in w for w in last.warnings)) == (is_done, *[not is_done] * 2)
 
 
@@ -36,10 +36,11 @@ def test_the_answer_and_its_source_stay_and_the_label_does_not_count(tmp_path, o
     "options",
     [
         {"files": KILN},
+        {"files": {f"note{n}.md": f"Shelf {n}.\n" for n in range(60)} | {"kiln.md": "Soak for 20 minutes.\n"}},
         {"has_odds": False},
         {"guidance": Guidance(challenge=False)},
         {"material": "The soak takes 20 minutes."},
-        {"task": "Wie lange dauert der Soak laut kiln.ini?"},
+        {"task": "Wie lange dauert der Soak laut kiln.py?"},
     ],
 )
 def test_elsewhere_the_odds_do_not_count(tmp_path, options):

@@ -9,6 +9,7 @@ from itertools import accumulate
 from statistics import fmean
 
 from ..common.messages import Reply
+from ..finding.syntax import is_code
 from ..finding.words import is_english
 from ..protocols.text import FINAL
 from .findings import FEW_PASSAGES
@@ -48,7 +49,9 @@ class Hesitation(Hook):
         if queries_of(run):
             is_unsure = self._odds_of_query < _LEAST_ODDS_OF_SQL
             return "The model was unsure of its query. See that it asks what you meant." if is_unsure else None
-        if self._odds_of_answer < _LEAST_ODDS_OF_WORDS and run.findings.rivals > FEW_PASSAGES and is_english(run.task):
+        # A note is retold freely, so that right answers from it have low odds as often as wrong ones.
+        is_from_code = run.findings.rivals > FEW_PASSAGES and any(is_code(e.path) for e in run.findings.passages)
+        if self._odds_of_answer < _LEAST_ODDS_OF_WORDS and is_from_code and is_english(run.task):
             return "The model was unsure of its words, so this answer may be a guess. Read the source."
         return None
 
