@@ -47,14 +47,34 @@ def test_elsewhere_the_odds_do_not_count(tmp_path, options):
     assert ending(tmp_path, 0.1, **options).done
 
 
-@pytest.mark.parametrize(("odds", "is_done"), [(0.95, True), (0.8, False)])
-def test_after_a_query_its_odds_count_and_not_those_of_the_answer(tmp_path, odds, is_done):
+def block(odds, thought=""):
     sql = [(token, math.log(odds)) for token in (" SUM(kg)", " FROM", " clay", "\n```")]
-    query = Reply({"role": "assistant", "content": "```sql\nSELECT SUM(kg) FROM clay\n```\n"})
+    said = {"role": "assistant", "content": f"{thought}```sql\nSELECT SUM(kg) FROM clay\n```\n"}
+    return Reply(said, written_odds=(*sql, ("\n", -9)))
+
+
+CALL = 'Action: query\nAction Input: {"path": "clay.csv", "sql": "SELECT SUM(kg) AS total FROM data"}'
+
+
+@pytest.mark.parametrize(
+    ("queries", "is_done"),
+    [
+        ([block(0.95)], True),
+        ([block(0.8)], False),
+        ([block(0.8, "Thought: Add.\n")], False),
+        ([block(0.8), CALL], True),
+    ],
+)
+def test_after_a_query_the_odds_of_the_last_one_count_and_not_those_of_the_answer(tmp_path, queries, is_done):
     answer = Reply({"role": "assistant", "content": "Final Answer: 30"}, written_odds=((" 30", -9),))
-    replies = replace(query, written_odds=(*sql, ("\n", -9))), answer
-    brain = Scripted(*replies, capabilities=replace(GRAMMAR, token_odds=True))
+    brain = Scripted(*queries, answer, capabilities=replace(GRAMMAR, token_odds=True))
     tools = Tools(plant(tmp_path, {"clay.csv": "kind,kg\nred,10\nwhite,20\n"}), kit="full")
     *_, last = ReActAgent(brain, tools).stream("What is the total kg in clay.csv?")
     assert (last.answer, last.done, len(last.warnings)) == ("30", is_done, not is_done)
     assert brain.requests[0].written_odds
+
+
+def test_no_odds_are_asked_for_where_they_would_not_count(tmp_path):
+    brain = Scripted("Final Answer: 20 minutes", capabilities=replace(GRAMMAR, token_odds=True))
+    ReActAgent(brain, Tools(plant(tmp_path, {"kiln.md": "Soak for 20 minutes.\n"}), kit="full")).run(TASK)
+    assert not brain.requests[0].written_odds

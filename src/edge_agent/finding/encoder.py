@@ -32,7 +32,7 @@ class Encoder:
             return Encoder(folder)
         return None
 
-    def vector(self, text: str) -> "NDArray[np.float32]":
+    def _vector(self, text: str) -> "NDArray[np.float32]":
         import numpy as np
 
         mean = self._network.vectors(text, _MOST_PIECES).mean(axis=0)
@@ -42,6 +42,6 @@ class Encoder:
         """The cosine between the query and each text."""
         import numpy as np
 
-        wanted = self.vector(query)
-        kept = _CACHE.vectors_of(texts, lambda text: self.vector(text).astype(np.float16).tobytes())
+        wanted = self._vector(query)
+        kept = _CACHE.vectors_of(texts, lambda text: self._vector(text).astype(np.float16).tobytes())
         return [float(np.frombuffer(vector, np.float16) @ wanted) for vector in kept]

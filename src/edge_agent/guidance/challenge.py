@@ -158,7 +158,7 @@ class Challenge(Hook):
     def _is_loose(self, answer: str) -> bool:
         """Only where passages are all that there is to go on, and the answer need not translate them."""
         run, findings = self.run, self.run.findings
-        has_more = run.job.material or run.job.context or run.job.history or run.own_tools or findings.tables
+        has_more = run.has_more_than_files or findings.tables
         if has_more or not (self._is_an_answer and findings.rivals > FEW_PASSAGES and is_english(run.task)):
             return False
         return run.guess.kind != "tour" and not _is_a_denial(answer) and is_mostly_unseen(answer, self.run.evidence)

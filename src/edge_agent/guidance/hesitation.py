@@ -14,29 +14,37 @@ from ..finding.words import is_english
 from ..protocols.text import FINAL
 from .findings import FEW_PASSAGES
 from .hook import Ending, Hook, Menu
+from .plain_sql import BLOCK, QUERY
 from .queries import queries_of
+from .state import Act
 
 _LEAST_ODDS_OF_WORDS, _LEAST_ODDS_OF_SQL = 0.67, 0.89  # geometric means over the tokens
 _ANSWER = re.compile(rf"{FINAL}(.+)", re.DOTALL)
-_QUERY = re.compile(r"```sql\nSELECT(.+?```)\s*", re.DOTALL)
 
 
 class Hesitation(Hook):
     _is_forced = False  # the start of the next answer, so that any wording has low odds
-    _odds_of_answer = _odds_of_query = 1.0  # the latest of each
+    _odds_of_answer = _odds_of_block = 1.0  # of the latest reply
+    _odds_of_query = 1.0  # of the latest that worked
 
     def narrow(self, menu: Menu) -> None:
         """Only for a fact from the files. A summary, too, can be worded in many ways."""
         run, self._is_forced = self.run, bool(menu.answer_start)
-        has_more = run.job.material or run.job.context or run.job.history or run.own_tools
-        is_a_fact = not (has_more or run.answer_type or run.guess.kind == "tour" or run.guess.wants_change)
-        menu.with_odds = run.brain.capabilities.token_odds and is_a_fact
+        is_a_fact = not (run.has_more_than_files or run.answer_type or run.guess.kind == "tour")
+        counts = is_a_fact and not run.guess.wants_change and (bool(run.findings.tables) or self._is_about_code)
+        menu.with_odds = run.brain.capabilities.token_odds and counts
 
     def read(self, reply: Reply) -> None:
-        if query := _QUERY.fullmatch(reply.text):
-            self._odds_of_query = _mean_odds(reply, query.span(1))
+        block = BLOCK.fullmatch(reply.text)
+        self._odds_of_block = (
+            _mean_odds(reply, (block.start(1) + len("SELECT"), len(block[0].rstrip()))) if block else 1
+        )
         answer = None if self._is_forced else _ANSWER.fullmatch(reply.text)
         self._odds_of_answer = _mean_odds(reply, answer.span(1)) if answer else 1
+
+    def observe(self, act: Act) -> None:
+        if act.call.name == QUERY and not act.result.failed:
+            self._odds_of_query = self._odds_of_block
 
     def conclude(self, ending: Ending) -> None:
         if not (ending.unsupported or ending.changed) and (warning := self._warning):
@@ -45,15 +53,19 @@ class Hesitation(Hook):
 
     @property
     def _warning(self) -> str | None:
-        run = self.run
-        if queries_of(run):
+        if queries_of(self.run):
             is_unsure = self._odds_of_query < _LEAST_ODDS_OF_SQL
             return "The model was unsure of its query. See that it asks what you meant." if is_unsure else None
-        # A note is retold freely, so that right answers from it have low odds as often as wrong ones.
-        is_from_code = run.findings.rivals > FEW_PASSAGES and any(is_code(e.path) for e in run.findings.passages)
-        if self._odds_of_answer < _LEAST_ODDS_OF_WORDS and is_from_code and is_english(run.task):
+        if self._odds_of_answer < _LEAST_ODDS_OF_WORDS and self._is_about_code:
             return "The model was unsure of its words, so this answer may be a guess. Read the source."
         return None
+
+    @property
+    def _is_about_code(self) -> bool:
+        """A note is retold freely, so that right answers from it have low odds as often as wrong ones."""
+        findings = self.run.findings
+        is_shown_code = any(is_code(excerpt.path) for excerpt in findings.passages)
+        return findings.rivals > FEW_PASSAGES and is_shown_code and is_english(self.run.task)
 
 
 def _mean_odds(reply: Reply, span: tuple[int, int]) -> float:

@@ -18,7 +18,7 @@ from .state import RunState
 QUERY = "query"
 _OPEN, _CLOSE = "```sql\n", "\n```"
 _MOST_CHARS = 400  # past these it is making up rows; the call of `query` has no such limit
-_BLOCK = re.compile(r"(?:Thought:[^\n]*\n+)?```sql\n(SELECT [^\n]+?(?:\n *[A-Z][^\n]+?)*);?\n```\s*")
+BLOCK = re.compile(r"(?:Thought:[^\n]*\n+)?```sql\n(SELECT [^\n]+?(?:\n *[A-Z][^\n]+?)*);?\n```\s*")
 _TEXT_OR_TABLE = re.compile(r"""'(?:[^']|'')*'|(?<= FROM )("\w+"|\w+)""")
 
 
@@ -58,7 +58,7 @@ class PlainSql(Hook):
         return text.startswith(_OPEN) and len(text) > _MOST_CHARS
 
     def read(self, reply: Reply) -> list[ToolCall] | None:
-        if not (written := _BLOCK.fullmatch(reply.text)):
+        if not (written := BLOCK.fullmatch(reply.text)):
             return None
         used = _TEXT_OR_TABLE.findall(sql := re.sub(r" ?\n *", " ", written[1]))
         if not (path := next((path for path, name in table_names(self.run).items() if name in used), None)):

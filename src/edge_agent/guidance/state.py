@@ -95,6 +95,11 @@ class RunState:
         return [spec for spec in self.specs if not spec.built_in]
 
     @property
+    def has_more_than_files(self) -> bool:
+        """For an answer to rest on."""
+        return bool(self.job.material or self.job.context or self.job.history or self.own_tools)
+
+    @property
     def has_only_the_task(self) -> bool:
         """Whether the model has nothing else to go on."""
         return not (self.acts or self.job.history or self.job.context or self.job.material or self.findings.looks())
