@@ -87,7 +87,7 @@ def test_a_folder_is_deleted_only_if_the_task_means_all_of_it(tmp_path, task, pa
 
 
 def test_only_what_exists_is_offered_for_deletion(tmp_path):
-    _, requests = play(tmp_path, FOLDERS, "Delete the drafts folder", FINISHED)
+    _, requests = play(tmp_path, FOLDERS, "Delete the drafts", FINISHED)
     paths = "drafts/", "drafts/may.md", "drafts.md"
     assert [allows(requests[0], action("delete_file", path=path)) for path in paths] == [True, True, False]
 
@@ -130,9 +130,9 @@ def test_a_folder_that_was_only_partly_deleted_is_not_done(tmp_path, task, is_do
     assert events[-1].done == is_done and (tmp_path / "drafts/may.md").exists()
 
 
-def test_a_docstring_is_not_offered_a_place_in_the_docs(tmp_path):
+def test_a_comment_is_not_offered_a_place_in_the_docs(tmp_path):
     files = {"a.py": KILN, "a.md": "See cool.\n"}
-    _, requests = play(tmp_path, files, "Add a docstring to cool", FINISHED, FINISHED, files=list(files))
+    _, requests = play(tmp_path, files, "Add a comment to cool", FINISHED, FINISHED, files=list(files))
     assert allows(requests[0], block(ADD, "a.py", "x")) and not allows(requests[0], block(ADD, "a.md", "x"))
 
 

@@ -10,6 +10,7 @@ from functools import cache
 from ..common.token_count import clip
 from ..events import Look
 from ..finding.ranking import is_flat, names_in
+from ..finding.roles import role_of, roles_asked_for
 from ..finding.words import is_english, telling_words, words_in
 from .asked import values_in
 from .check_changes import what_is_left
@@ -23,7 +24,7 @@ from .state import Act, RunState
 PART = "part"  # the action of the look that tells of the next one
 _CLEAR_KIND = 0.6
 _WORDS_FOR_A_PLACE, _PLACES_OF_A_VERSION = 3, 5
-_ONLY_A_PLACE = re.compile(r"(?:in|on|under|for)(?: [\w./'-]+){1,4},?", re.IGNORECASE)
+_ONLY_A_PLACE = re.compile(r"(?:in|on|under|for|when|if)(?: [\w./'-]+){1,4},?", re.IGNORECASE)
 _REFERS_BACK = re.compile(r"\b(?:its?|that|this|them|their|these|those|there|same|one|too|well|match\w*)\b", re.I)
 _CAPITAL = re.compile(r"\w,? [A-Z][a-z]")
 
@@ -74,6 +75,7 @@ class Agenda(Hook):
         if not (self._parts and act.result.changes):
             return
         self._made |= {self._at, *(at for at in range(self._at, len(self._parts)) if self._is_held_by(at, act))}
+        self._made |= {at for at in range(self._at + 1, len(self._parts))[:1] if self._has_matched_up(at, act)}
         may_go_on = any(change.moved_from or change.deleted for change in run.changes)
         self._is_over = not (may_go_on or what_is_left(run))
         if self._is_last:
@@ -104,7 +106,7 @@ class Agenda(Hook):
     def _with_details_joined(self, parts: list[Part]) -> list[Part]:
         """A sentence that says what a new option does reads like a second extension, but names no place.
 
-        An opening that names only a place belongs to what follows it.
+        An opening that names only a place or a condition belongs to what follows it.
         """
         joined = parts[:1]
         for part in parts[1:]:
@@ -169,6 +171,16 @@ class Agenda(Hook):
             if any(old in values_in("\n".join(passage.text.lines[:100])) for passage in likely):
                 return old
         return ""
+
+    def _has_matched_up(self, at: int, act: Act) -> bool:
+        """Whether that part only wants some text to agree with this one, and a reminder has already led there."""
+        run, aim = self.run, self._parts[at].aim
+        text = run.files.text(act.result.changes[0].path)
+        if not (text and text.is_prose and run.changed[1:] and text.path != run.changed[0]) or values_in(aim):
+            return False
+        named, roles = run.finder.query(aim).named, roles_asked_for(aim)
+        is_elsewhere = (named and text.path not in named) or (roles and role_of(text.path) not in roles)
+        return bool(_REFERS_BACK.search(aim)) and not is_elsewhere and not is_a_command(aim)
 
     def _is_held_by(self, at: int, act: Act) -> bool:
         """Whether a change for another part has this one's values, and a word that only this one says."""

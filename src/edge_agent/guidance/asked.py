@@ -87,7 +87,8 @@ def is_for_a_new_file(run: RunState) -> bool:
 def lacking_file_name(run: RunState) -> list[str]:
     """Where a file is to be made or moved: the new file name that the task gives, if no change has any such."""
     written = [posixpath.basename(path) for path, _ in written_paths(run.aim[:_TASK_CHARS])]
-    if run.guess.kind not in ("create", "move") or run.was_declined or not written:
+    is_about_a_file = run.guess.kind in ("create", "move") or any(change.moved_from for change in run.changes)
+    if not is_about_a_file or run.was_declined or not written:
         return []
     known = {posixpath.basename(path).lower() for path in run.findings.paths}
     endings = {posixpath.splitext(name)[1] for name in known} - {""}

@@ -1,13 +1,16 @@
 """A request to delete something may mean a file, or a thing inside one. Asked, a small model deletes the file."""
 
 import posixpath
+from itertools import islice
 
 from ..finding.blocks import is_meant_whole, words_naming
 from ..finding.mentions import words_for_paths
 from ..finding.passages import Text
 from ..finding.ranking import Query, Ranked
 from ..finding.words import telling_words, words_in
+from ..tools import walking
 from .state import RunState
+from .whole_folders import MOST_FILES, endings_in
 
 _MOST_PASSAGES, _MOST_PATHS, _MOST_LINES = 3, 5000, 2000
 
@@ -26,11 +29,25 @@ def means_a_block(query: Query, ranked: Ranked, paths: list[str]) -> bool:
     return False
 
 
+def ignored_files_spoken_of(run: RunState) -> list[str]:
+    """Leftovers are what people most often delete, and git ignores them. Of a folder, only the first files."""
+    root, endings, held_by = run.workspace.root, endings_in(run.aim), words_for_paths(run.aim)
+    found: list[str] = []
+    for path in walking.ignored(root, root, _MOST_PATHS):
+        if path.endswith("/") and held_by(posixpath.basename(path[:-1])):
+            found += (file for file, _, _ in islice(walking.walk(root, root / path), MOST_FILES + 1))
+        elif path.lower().endswith(endings):
+            found.append(path)
+    return [path for path in found if path.isprintable() and run.files.exists(path)]
+
+
 def files_to_offer(run: RunState) -> list[str]:
     """Where the task reads more like a removal of lines, only files that it speaks of as a whole."""
     held_by = words_for_paths(run.aim)
     held = {path: frozenset(held_by(path)) for path in run.findings.paths[:_MOST_PATHS]}
     if run.guess.kind == "delete":
+        if typed := [path for path in held if path.lower().endswith(endings_in(run.aim))]:
+            return list(dict.fromkeys([*typed, *run.findings.named]))
         # A model starts with the bare name, and the grammar turns that into any path with the same first letters.
         is_clear = any(len(words) > 1 for words in held.values()) and not run.job.history
         return [path for path in run.findings.paths if not is_clear or held.get(path) or path in run.findings.named]

@@ -1,18 +1,24 @@
 """From an edit that is written as a block to a call of a file tool."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from ..finding.blocks import nest_at
 from ..finding.excerpts import Excerpt
+from ..finding.line_signs import ENTRY
 from ..finding.passages import margin_of
 from ..finding.words import telling_words, words_in
 from ..protocols.base import ToolCall
 from . import placing
+from .among_its_like import among_its_like
 from .forms import ADD, CREATE, EDIT, INSERT, REMOVE, REWRITE, Written
+from .guess import SURE
 from .likely_lines import is_to_precede
 from .line_edits import STEP, Edit, renumbered, with_its_comma, with_its_remark
-from .new_functions import new_method
+from .marks import in_its_column
+from .new_functions import as_a_property, new_method
 from .new_sections import in_a_changelog
+from .overrun import without_copied_tail
 from .removals import is_a_removal
 from .second_keys import over_namesakes
 from .state import RunState
@@ -29,8 +35,12 @@ class Rivals(NamedTuple):
 
 def call_for(run: RunState, written: Written, asked: Rivals | None) -> tuple[ToolCall, Rivals | None]:
     """`asked` are the places that the model was to choose from."""
+    text = run.files.text(written.path)
+    if text and written.form in (ADD, REWRITE):
+        written = written._replace(new=without_copied_tail(text, written.new))
+    if text and written.form in (ADD, INSERT):
+        written = written._replace(new=as_a_property(run.aim, text, written.new))
     form, path, old, new = written
-    text = run.files.text(path)
     excerpt = run.findings.of(path) or (Excerpt(text, [], []) if text else None)
     if asked and excerpt and form == REMOVE and (place := asked.places.get("\n".join(old or ()))):
         excerpt, written = Excerpt(excerpt.text, place, []), asked.written  # the other lines merely told the place
@@ -69,10 +79,17 @@ def _placed(run: RunState, written: Written, excerpt: Excerpt) -> Edit | None:
         return edit
     if form == ADD and excerpt.text.is_prose:
         return in_a_changelog(excerpt.text, new)
+    if old is None and form != CREATE:
+        edit = placing.with_functions(excerpt, new)
+        return edit or (among_its_like(excerpt.text, new) if form == ADD else None)
     if old is None:
-        return None if form == CREATE else placing.with_functions(excerpt, new)
+        return None
     if form == REMOVE or (form == EDIT and run.guess.is_to("remove") and is_a_removal(excerpt.text, old, new)):
         return placing.removed(excerpt, old, run.aim)
+    if form == EDIT and _is_another_entry(run, excerpt, old, new):
+        form = INSERT
+    if form == EDIT and excerpt.text.is_rows:
+        new = in_its_column(excerpt.text, old, new)
     if form == INSERT and (edit := _before_its_entry(excerpt, old, new, run.aim)):
         return edit
     if form != INSERT and excerpt.text.is_prose and not run.guess.is_to("remove"):
@@ -80,12 +97,28 @@ def _placed(run: RunState, written: Written, excerpt: Excerpt) -> Edit | None:
     return placing.inserted(excerpt, old, new) if form == INSERT else placing.replaced(excerpt, old, new)
 
 
+def _is_another_entry(run: RunState, excerpt: Excerpt, old: list[str], new: list[str]) -> bool:
+    """To add to a list, a model may write the new entry over its neighbour, of which the task says nothing."""
+    is_an_entry = excerpt.text.is_prose and len(old) == len(new) == 1 and ENTRY.match(old[0]) and ENTRY.match(new[0])
+    if not (is_an_entry and run.guess.kind == "add" and run.guess.may_be("add", share=SURE)):
+        return False
+    words = {word for word in telling_words(old[0]) if not word.isdigit()}
+    return bool(words) and words.isdisjoint(words_in(f"{new[0]} {run.aim}"))
+
+
 def _before_its_entry(excerpt: Excerpt, old: list[str], new: list[str], aim: str) -> Edit | None:
     """The form adds only after a line. Where the new entry says "before" itself, that is its wording."""
-    places = placing.places_of(excerpt, old)
-    if len(places) != 1 or not new or not is_to_precede(old[0], aim) or is_to_precede(old[0], " ".join(new)):
+    text, places = excerpt.text, placing.places_of(excerpt, old)
+    if len(places) != 1 or not new:
         return None
-    text, at = excerpt.text, places[0][0]
+    at = places[0][0]
+    if not is_to_precede(old[0], aim):  # the model took another entry of the list
+        entries = takewhile(lambda index: ENTRY.match(text.lines[index]), range(at, -1, -1))
+        if len(meant := [index for index in entries if is_to_precede(text.lines[index], aim)]) != 1:
+            return None
+        at = meant[0]
+    if is_to_precede(text.lines[at], " ".join(new)):
+        return None
     lines = [margin_of(text.lines[at]) + line.strip() for line in new if line.strip() != old[0].strip()]
     above = STEP.match(text.lines[at - 1]) if at else None
     return renumbered(text, at, lines, above) if above and lines else Edit(range(at, at), lines)

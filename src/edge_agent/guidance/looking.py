@@ -17,16 +17,17 @@ from ..finding.line_signs import LITERAL, marks_of
 from ..finding.overview import overview, readme_of
 from ..finding.passages import Passage, Text
 from ..finding.ranking import Query, Ranked, is_flat, quotations_in
-from ..finding.roles import is_about_comments, roles_asked_for
+from ..finding.roles import is_about_comments, role_of, roles_asked_for
 from ..finding.words import is_english, telling_words, words_in
 from ..tools import searching, tables
 from .asked import is_for_a_new_file
-from .deletions import means_a_block
+from .deletions import ignored_files_spoken_of, means_a_block
 from .findings import LIKELY_LINE, first_line_of
 from .guess import FAINT, guess
 from .likely_tables import Sources, is_of_a_table, likely_sources, singles_out_rows, without_near_codes
 from .new_files import neighbours
 from .new_functions import new_function
+from .new_numbers import favouring_the_old_number, holds_the_old_number
 from .new_sections import is_newest_first
 from .own_tools import fitting_tools
 from .plain_sql import table_names
@@ -56,6 +57,8 @@ class Looking:
     def look(self) -> None:
         run, findings, guess, query = self._run, self._findings, self._run.guess, self._query()
         findings.paths, findings.named = run.finder.paths, list(query.named)
+        if guess.kind == "delete" and guess.wants_change:
+            findings.paths = [*ignored_files_spoken_of(run), *findings.paths]
         findings.raised_at = next(iter(query.frames), None) if guess.kind == "fix" and not run.job.history else None
         if guess.kind in ("add", "set") and is_for_a_new_file(run):
             guess = run.guess = guess.as_kind("create")
@@ -96,7 +99,11 @@ class Looking:
             return False
         is_outside_code = line.passage.role == "settings" or not line.passage.text.function_at(line.at)
         is_a_message = bool(quotations_in(self._run.aim)) and "sentence" in marks_of(line)
-        return is_a_message or (is_outside_code and bool(LITERAL.search(line.content)))
+        return (
+            is_a_message
+            or holds_the_old_number(line.content, self._run.aim)
+            or (is_outside_code and bool(LITERAL.search(line.content)))
+        )
 
     @property
     def _quotes_a_comment(self) -> bool:
@@ -179,7 +186,7 @@ class Looking:
             if is_about_a_line
             else {}
         )
-        self.choose_by(odds)
+        self.choose_by(favouring_the_old_number(odds, run.aim))
         if not run.guess.wants_change and is_english(run.task):  # elsewhere, any noun may have a capital
             self._grep_for_a_missing_name(query)
 
@@ -202,6 +209,8 @@ class Looking:
         findings.odds = query.odds = {line.place: share for line, share in odds.items()}
         ranked = by_their_lines(ranked, odds) if odds and run.guess.kind != "fix" else ranked
         findings.add(excerpts.choose(ranked, query, budget, list(filter(None, map(run.files.text, query.named)))))
+        if run.guess.kind == "add" and "history" in roles_asked_for(run.aim) and not query.named:
+            findings.passages.sort(key=lambda excerpt: role_of(excerpt.path) != "history")
         if run.guess.wants_change and findings.passages and is_newest_first(findings.passages[0].text):
             self._show_the_newest_release(findings.passages[0])
         if not (run.guess.wants_change or query.named):

@@ -5,6 +5,7 @@ import re
 from ..finding.blocks import block_at, opens_a_collection
 from ..finding.excerpts import Excerpt
 from ..finding.passages import KEY, Text, margin_of
+from ..finding.ranking import spelled_out_in
 from ..finding.words import parts_of, words_in
 from .state import RunState
 
@@ -26,6 +27,13 @@ def named_list(run: RunState, shown: list[Excerpt]) -> Excerpt | None:
             if is_named and sum(run.findings.odds.get((text.path, at), 0) for at in lines) >= _LEAST_ODDS:
                 found.append(Excerpt(text, list(lines), []))
     return found[0] if len(found) == 1 else None
+
+
+def new_key(run: RunState, entries: Excerpt) -> str:
+    """How a new entry of a JSON object starts, if the task spells out its key. A model reuses the one beside it."""
+    keys = [key[1] for i in entries.indexes[1:-1] if (key := re.match(r'\s*"([^"]+)":', entries.text.lines[i]))]
+    names = [name for name in spelled_out_in(run.aim) if not name.startswith("-") and name not in keys]
+    return f'"{names[0]}":' if keys and len(names) == 1 else ""
 
 
 def _list_at(text: Text, index: int) -> range:

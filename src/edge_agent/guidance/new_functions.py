@@ -16,6 +16,7 @@ from .guess import UNLIKELY
 from .state import RunState
 
 _TASK_CHARS = 2000
+_RIVAL = 0.5  # how likely a file must be, beside the best
 _CALL = re.compile(r"(?:\b(\w{1,60})\.)?\b(\w{1,60})\((?!s\))([^()]{0,200})")
 _PARAMETERS = re.compile(r"(?:\*{0,2}[A-Za-z_]\w*(?:=\w+)?(?:, *|$))*")
 
@@ -58,7 +59,17 @@ def starts_of_new_functions(run: RunState, shown: list[Excerpt]) -> list[tuple[s
     if methods or not (name := run.findings.new_function):
         return methods
     sources = [excerpt for excerpt in shown if role_of(excerpt.path) == "source"]
+    odds = {e.path: sum(share for (path, _), share in run.findings.odds.items() if path == e.path) for e in sources}
+    sources = [e for e in sources if odds[e.path] >= _RIVAL * max(odds.values())]  # or the model takes any
     return [(e.path, f"def {name}({'self' * _is_a_method(name, e, run.aim)}") for e in sources]
+
+
+def as_a_property(aim: str, text: Text, new: list[str]) -> list[str]:
+    """Asked for a property, a model often writes a plain method."""
+    method = re.match(r"(\s*)def (\w+)\(self\)", new[0]) if new and text.path.endswith(".py") else None
+    is_asked = method and re.search(rf"\b{method[2]}`? property\b|\bproperty `?{method[2]}\b", aim[:_TASK_CHARS])
+    is_new = method and not any(d.name == method[2] for d in text.outline.definitions)
+    return [f"{method[1]}@property", *new] if method and is_asked and is_new else new
 
 
 def _is_a_method(name: str, excerpt: Excerpt, aim: str) -> bool:

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from math import isclose
+from math import isclose, log
 
 from ..events import Change
+from ..finding.line_odds import Odds, as_odds
 from ..tools.reading import decode
 from ..tools.tables.numbers import readings
 from ..tools.writing import Write
@@ -12,17 +13,19 @@ from .findings import removed_and_added
 from .support import UNIT_FACTORS
 
 _NUMBER = re.compile(r"\d+(?:[.,_]\d+)*")
+_WHOLE_NUMBER = re.compile(rf"(?<![\w.]){_NUMBER.pattern}")
 _MOST_NUMBERS, _MOST_DIGITS = 20, 20
+_FAVOUR = 8  # a factor for the odds of a line
 
 
 def made_up_number(task: str, write: Write) -> str | None:
-    """Only of an edit that changes one number and nothing else, for a task that gives numbers."""
+    """Only of an edit that changes or appends numbers and nothing else, for a task that gives numbers."""
     before, after = (set((text or b"").splitlines()) for text in (write.before, write.after))
     if not len(before - after) == len(after - before) == 1:
         return None
     old, new = (decode(lines.pop()) for lines in (before - after, after - before))
     if _NUMBER.sub("0", old) != _NUMBER.sub("0", new):
-        return None
+        return _appended_number(task, old, new)
     changed = [pair for pair in zip(_NUMBER.findall(old), _NUMBER.findall(new), strict=True) if pair[0] != pair[1]]
     if len(changed) != 1 or changed[0][1] in task:
         return None
@@ -33,6 +36,21 @@ def made_up_number(task: str, write: Write) -> str | None:
     if not (any(map(_values, given)) and _values(was) and any(_values(now))):
         return None
     return None if any(_follows(said, was, now) for said in given) else str(now)
+
+
+def favouring_the_old_number(odds: Odds, task: str) -> Odds:
+    """A task that gives the old number beside the new one says which line it means."""
+    if not (holders := {line for line in odds if holds_the_old_number(line.content, task)}):
+        return odds
+    favoured = {line for line in holders if line.at not in line.passage.text.comment_lines}
+    return as_odds({line: log(share * (_FAVOUR if line in favoured else 1)) for line, share in odds.items()})
+
+
+def holds_the_old_number(line: str, task: str) -> bool:
+    """Whether the task has two numbers, and the line just one of them, which is too long to be there by chance."""
+    given = set(_WHOLE_NUMBER.findall(task[:1000]))
+    held = given.intersection(_WHOLE_NUMBER.findall(line))
+    return len(given) == 2 and len(held) == 1 and len(held.pop()) > 1
 
 
 def without_converted_numbers(task: str, changes: list[Change]) -> str:
@@ -48,6 +66,14 @@ def without_converted_numbers(task: str, changes: list[Change]) -> str:
         return "" if is_the_old or any(_follows(said[0], was, now) for was in old for now in new) else said[0]
 
     return _NUMBER.sub(unless_held, task)
+
+
+def _appended_number(task: str, old: str, new: str) -> str | None:
+    """The model counts on at the end of a line of numbers, and writes none of the task's."""
+    more, given = new.removeprefix(old), _NUMBER.findall(task)[:_MOST_NUMBERS]
+    added = _NUMBER.findall(more) if new.startswith(old) and not any(map(str.isalpha, more)) else []
+    is_given = any(now in task or _follows(said, "0", now) for said in given for now in added)
+    return str(added[-1]) if given and added and not is_given else None
 
 
 def _follows(said: str, was: str, now: str) -> bool:

@@ -47,7 +47,7 @@ def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
     if hidden:
         edits = [Edit(edit.span, _with_comments(text, edit.span, edit.lines)) for edit in edits]
     owner = text.function_at(span.start)
-    written = {function.name for function, _ in _functions(text.path, new)}
+    written = {function.name for function, _ in functions_in(text.path, new)}
     if (owner and owner.name in written and (span.start > owner.signature or span.stop < owner.lines.stop)) or (
         written and not is_sound(text, edits[0])
     ):
@@ -56,12 +56,15 @@ def replaced(excerpt: Excerpt, old: list[str], new: list[str]) -> Edit | None:
 
 
 def inserted(excerpt: Excerpt, after: list[str], new: list[str]) -> Edit | None:
-    """None unless the lines to add after stand at one place of what was shown."""
+    """None unless the lines to add after stand at one place of what was shown. A whole function needs no such place."""
     text, places = excerpt.text, places_of(excerpt, after)
-    if len(places) != 1 or not new:
+    if not (places and new):
         return None
     anchor = places[0][-1]
-    new = new[1:] if new[1:] and new[0].strip() == text.lines[anchor].strip() else new
+    if places[1:]:
+        return with_functions(Excerpt(text, excerpt.indexes, [anchor]), new)
+    is_repeated = new[1:] and new[0].strip() == text.lines[anchor].strip()
+    new = new[1:] if is_repeated and not new[0].lstrip().startswith("@") else new  # the new function's decorator
     while new[1:] and [new[0].strip()] == [line.strip() for line in text.lines[anchor + 1 : anchor + 2]]:
         anchor, new = anchor + 1, new[1:]  # it copies its way to the place that it means
     if edit := with_functions(Excerpt(text, excerpt.indexes, [anchor]), new):
@@ -103,8 +106,18 @@ def removed(excerpt: Excerpt, old: list[str], task: str) -> Edit | None:
     is_a_class = any(d.signature == span.start for d in text.outline.definitions)  # too much to lose for one line
     if len(span) == 1 and not is_a_class and len(nest := nest_at(text, span.start)) > 1:
         return soundest(text, [Edit(nest if text.is_prose else _with_its_surroundings(text, nest), [])])
+    if text.is_prose and span.start and _closes_a_link(*text.lines[span.start - 1 : span.start + 1]):
+        return Edit(range(span.start - 1, span.stop), [])
+    if text.is_prose and span.stop < len(text.lines) and _closes_a_link(*text.lines[span.stop - 1 : span.stop + 1]):
+        return Edit(range(span.start, span.stop + 1), [])
     is_all_shown = all(index in places[0] or not text.lines[index].strip() for index in span)
     return soundest(text, [Edit(span, [])]) if is_all_shown else None
+
+
+def _closes_a_link(above: str, line: str) -> bool:
+    """Whether the two lines are one link or badge that was wrapped."""
+    left_open = above.count("[") - above.count("]")
+    return above.startswith("[") and line.endswith(")") and 0 < left_open == line.count("]") - line.count("[")
 
 
 def _stands_for(function: Definition, text: Text, indexes: list[int], task: str) -> bool:
@@ -146,7 +159,7 @@ def _with_its_surroundings(text: Text, block: range) -> range:
 def with_functions(excerpt: Excerpt, code: list[str]) -> Edit | None:
     """A function replaces its namesake, or else goes after the one that was found. None if the code holds none."""
     text = Text(excerpt.path, excerpt.text.lines)
-    for function, lines in _functions(text.path, code):
+    for function, lines in functions_in(text.path, code):
         near = next((f for f in map(excerpt.text.function_at, [*excerpt.focus, *excerpt.indexes]) if f), None)
         namesakes = [d for d in text.outline.definitions if d.is_function and d.name == function.name]
         if namesakes:
@@ -206,7 +219,7 @@ def _in_the_class_that_it_uses(text: Text, near: Definition | None, lines: list[
     return last_methods[best] if best and known_in(best) > known_in(near.parent if near else None) else near
 
 
-def _functions(path: str, code: list[str]) -> list[tuple[Definition, list[str]]]:
+def functions_in(path: str, code: list[str]) -> list[tuple[Definition, list[str]]]:
     """The outermost functions of a piece of code, each with its lines; none if it holds other code too."""
     for lines in _indented(code, "") if is_code(path) else ():
         for before, after in _WRAPPERS:

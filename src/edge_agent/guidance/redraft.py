@@ -7,7 +7,7 @@ from itertools import pairwise
 from ..common.messages import Reply
 from ..events import Look
 from ..finding.blocks import block_at, opens_a_collection
-from ..finding.excerpts import Excerpt
+from ..finding.excerpts import GAP, Excerpt
 from ..finding.passages import VERSION, Text
 from ..finding.ranking import quotations_in
 from ..finding.roles import is_about_comments
@@ -16,13 +16,27 @@ from ..finding.words import NAME
 from ..protocols.base import ToolCall
 from ..protocols.text import TextProtocol
 from .asked import is_about_code
+from .docstrings import start_of_docstring
 from .form_calls import Rivals, call_for
-from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE, REWRITE, is_quotable, read_block
+from .forms import (
+    ADD,
+    BETWEEN,
+    CLOSE,
+    CREATE,
+    EDIT,
+    HOW,
+    INSERT,
+    OPEN,
+    REMOVE,
+    REWRITE,
+    is_quotable,
+    read_block,
+)
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
 from .likely_lines import is_a_block_to_go, likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
 from .missing_imports import with_its_imports
-from .named_lists import named_list
+from .named_lists import named_list, new_key
 from .new_files import likely_paths
 from .new_functions import starts_of_new_functions
 from .new_sections import is_newest_first, title_of_release
@@ -30,6 +44,11 @@ from .state import RunState
 
 _CODE = Expression(r'([^`\x00] | "`" [^`\x00] | "``" [^`\x00])')
 _SOME_CODE, _ANY_CODE = Expression(f"{_CODE.source}+"), Expression(f"{_CODE.source}*")
+# A model copies on past its function, through all that it was shown. So the mark for left-out lines ends the block.
+_CODE_UP_TO_A_GAP = Expression(
+    rf'line-end ("\n" (([^.`\n\x00] | "`" [^`\n\x00] | "." [^.\n\x00]) line-end | "`")?)* "\n" "{GAP}\n"?',
+    (("line-end", r'([^`\n\x00] | "`"{1,2} [^`\n\x00])* "`"{0,2}'),),
+)
 _AFTER = Expression(r'"\n"{0,2}')  # a fence's last token often holds these; without them the block cannot be closed
 _ANY_PATH: Sequence = [Expression('"a "?'), Expression(r"[^\x00-\x20:`]{1,120}")]  # a model may start with "a"
 _WITH_A_DEFAULT = re.compile(r"\([^()]*[^=!<>]=[^=>]")
@@ -78,6 +97,9 @@ class Redraft(Hook):
             return
         elif not (self.run.tries or self.run.replies) and self.run.findings.raised_at:
             shown = _around(shown, *self.run.findings.raised_at)
+        elif docstring := start_of_docstring(self.run, shown):
+            _offer_only(docstring[0], [[docstring[1], _SOME_CODE]], menu)
+            return
         elif not self.run.replies and (rewrites := self._rewrites_of_the_named_function(shown)):
             _offer_only(REWRITE, rewrites, menu)
             return
@@ -85,7 +107,7 @@ class Redraft(Hook):
             title = title_of_release(shown[0].text, version)
             _offer_only(ADD, [[shown[0].path, OPEN, title, _SOME_CODE]], menu)
             return
-        elif (entries := named_list(self.run, shown)) and (way := _addition_to(entries)):
+        elif (entries := named_list(self.run, shown)) and (way := _addition_to(entries, new_key(self.run, entries))):
             _offer_only(*way, menu)
             return
         elif lines := _edits_of(lines_pointed_at(self.run, shown), of_a_bug=False):
@@ -102,8 +124,8 @@ class Redraft(Hook):
             EDIT: _edits_of(likely, of_a_bug=False, most=1) or _edits_of(settings, of_a_bug=of_a_bug),
             INSERT: [[e.path, OPEN, line, BETWEEN[INSERT], _SOME_CODE] for e in anchors if (line := _a_line_of(e))],
             REMOVE: _removals_of(lines_to_remove(shown, likely or settings, self.run.aim)),
-            REWRITE: [[e.path, OPEN, start, _SOME_CODE] for e in shown for start in function_starts(e)],
-            ADD: [[e.path, OPEN, _SOME_CODE] for e in shown if not (e.text.is_prose and is_for_code)],
+            REWRITE: [[e.path, OPEN, start, _CODE_UP_TO_A_GAP] for e in shown for start in function_starts(e)],
+            ADD: [[e.path, OPEN, _lines_for(e)] for e in shown if not (e.text.is_prose and is_for_code)],
             CREATE: [[path, OPEN, _SOME_CODE] for path in likely_paths(self.run)] or [[*_ANY_PATH, OPEN, _SOME_CODE]],
         }
         if not self.run.replies and (starts := starts_of_new_functions(self.run, shown)):
@@ -127,7 +149,7 @@ class Redraft(Hook):
         """A new parameter and its use take two edits of lines, and a small model makes only one."""
         named = set(NAME.findall(self.run.aim)) if self.run.guess.is_to("extend") else set()
         starts = ((e.path, start) for e in shown[:1] for start in function_starts(e))
-        return [[path, OPEN, start, _SOME_CODE] for path, start in starts if NAME.findall(start)[-1] in named]
+        return [[path, OPEN, start, _CODE_UP_TO_A_GAP] for path, start in starts if NAME.findall(start)[-1] in named]
 
     def is_runaway(self, text: str) -> bool:
         old, _, new = text.partition(BETWEEN[EDIT])
@@ -148,6 +170,10 @@ class Redraft(Hook):
         return [with_its_imports(self.run, call)]
 
 
+def _lines_for(excerpt: Excerpt) -> Expression:
+    return _CODE_UP_TO_A_GAP if is_code(excerpt.path) else _SOME_CODE
+
+
 def _offer_only(form: str, ways: list[Sequence], menu: Menu) -> None:
     menu.calls, menu.blocks = {}, _blocks({form: ways})
 
@@ -156,11 +182,11 @@ def _blocks(forms: dict[str, list[Sequence]]) -> dict[str, Sequence]:
     return {form: [f"{form} ", *either(ways), CLOSE, _AFTER] for form, ways in forms.items() if ways}
 
 
-def _addition_to(entries: Excerpt) -> tuple[str, list[Sequence]] | None:
+def _addition_to(entries: Excerpt, start: str) -> tuple[str, list[Sequence]] | None:
     """A list on one line is changed. In any other, the new entry follows one that is there."""
     form, indexes = (INSERT, entries.indexes[1:-1]) if entries.indexes[1:] else (EDIT, entries.indexes)
     line = _a_line_of(Excerpt(entries.text, indexes, []))
-    return (form, [[entries.path, OPEN, line, BETWEEN[form], _SOME_CODE]]) if line else None
+    return (form, [[entries.path, OPEN, line, BETWEEN[form], start, _SOME_CODE]]) if line else None
 
 
 def _removals_of(shown: list[Excerpt]) -> list[Sequence]:

@@ -28,9 +28,14 @@ def is_a_removal(text: Text, old: list[str], new: list[str]) -> bool:
     return brings_words and text.is_prose and was.startswith(("[", "!["))  # a link or a badge
 
 
+def what_is_to_go(aim: str) -> str:
+    """The task up to where it says the place."""
+    return _A_PLACE.split(f" {aim[:1000]}", maxsplit=1)[0]
+
+
 def functions_to_go(likely: list[Excerpt], aim: str) -> set[tuple[str, int]]:
     """The first lines of the likely functions, where the task says that a function is what must go."""
-    if not _A_FUNCTION.search(_A_PLACE.split(aim[:1000], maxsplit=1)[0]):
+    if not _A_FUNCTION.search(what_is_to_go(aim)):
         return set()
     functions = ((e.path, e.text.function_at(index)) for e in likely for index in e.indexes)
     return {(path, function.signature) for path, function in functions if function}

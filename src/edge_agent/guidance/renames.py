@@ -25,7 +25,7 @@ def _old_names(task: str, passages: list[Excerpt]) -> list[str]:
     old = [name for name in old if not (name.isalpha() and name.islower())] or old
     if not any(name.lower() != name or "_" in name for name in old):  # the task may only describe it
         defined = (d.name for e in passages for d in e.text.outline.definitions if d.signature in e.indexes)
-        old = list(dict.fromkeys([*filter(telling_words, old), *defined])) or old
+        old = list(dict.fromkeys([*filter(telling_words, old), *defined]))
     for number in (name for name in names if _LONG_NUMBER.fullmatch(name) and name not in shown):
         shape = re.sub(r"\d", r"\\d", re.escape(number))  # a new telephone number replaces one like it
         old = list(dict.fromkeys(re.findall(rf"(?<![\d.]){shape}(?!\d)", shown))) or old

@@ -33,12 +33,12 @@ Ask = Callable[[Request], Generator[Event, None, str | None]]  # returns the tex
 
 def code_lines(text: Text, function: Definition) -> list[int]:
     """Those of its body that could be wrong."""
-    body = range(_first_of_body(text, function), function.lines.stop)
+    body = range(first_of_body(text, function), function.lines.stop)
     worded = (i for i in body if re.search(r"\w\W*\s\S|\w\W+\w|\w\(", text.lines[i]) and i not in text.comment_lines)
     return [index for index in worded if len(text.lines[index]) <= _LONGEST_LINE]
 
 
-def _first_of_body(text: Text, function: Definition) -> int:
+def first_of_body(text: Text, function: Definition) -> int:
     depth = 0
     for index in range(function.signature, function.lines.stop):
         line = text.lines[index].partition(function.name)[2] if index == function.signature else text.lines[index]

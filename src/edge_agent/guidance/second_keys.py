@@ -22,7 +22,7 @@ _KEYS = {
 
 def over_namesakes(text: Text, edit: Edit) -> Edit | None:
     """The edit to make instead, if all that this one adds are settings that their block has."""
-    ending = posixpath.splitext(text.path)[1].lower()
+    ending = posixpath.splitext(text.path)[1].lower() or ".json" * (text.lines[:1] == ["{"])  # such as .babelrc
     if not (pattern := next((pattern for endings, pattern in _KEYS.items() if ending in endings), None)):
         return None
 

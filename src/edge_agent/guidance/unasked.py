@@ -81,6 +81,8 @@ class Unasked(Hook):
         if run.guess.kind in ("set", "add") and not (run.job.history or run.job.material or run.did_latest_change_mend):
             strays = [change.path for change in run.changes if _has_nothing_of(run.job.task, change)]
             doubts += [f"The change to {path} has nothing of what the task says." for path in strays[:1]]
+        if run.guess.is_to("remove") and run.changes and all(map(_only_grows, run.changes)):
+            doubts.append("The task asks to remove something, but the change only adds to the text.")
         ending.unconfirmed |= bool(doubts) and not ending.change_missing
         ending.warnings += doubts
 
@@ -140,6 +142,11 @@ def _has_nothing_of(task: str, change: Change) -> bool:
     is_wording = role_of(change.path) in ("docs", "source") and not is_a_value
     is_astray = bool(added) and is_wording and {*removed, *added}.isdisjoint(words_in(task))
     return is_astray or re.sub(r"[\s/]", "", old) == re.sub(r"[\s/]", "", new)
+
+
+def _only_grows(change: Change) -> bool:
+    old, new = (Counter(words_in("\n".join(lines))) for lines in removed_and_added(change))
+    return bool(old) and not old - new and (new - old).total() > _LEAST_INVENTED
 
 
 def _doubles_a_line(write: Write) -> bool:

@@ -1,0 +1,58 @@
+"""Deleting folders, and files that git ignores."""
+
+import pytest
+from support.gbnf import allows
+from support.guided import play
+from support.scripted import action, final
+
+FINISHED = final("Finished.")
+KEPT = {".gitignore": "*.bak\n*.o\nbuild/\n", "kiln.py": "HEAT = 1\n", "notes.md": "Hot.\n"}
+FILES = KEPT | {"kiln.py.bak": "", "build/a.txt": "a", "build/deep/b.txt": "b", ".idea/x.xml": "x", ".idea/y.o": "y"}
+
+
+def deleting(path):
+    return action("delete_file", path=path)
+
+
+def gone(root):
+    return sorted(path for path in FILES if not (root / path).exists())
+
+
+def test_only_files_of_the_type_are_offered_though_git_ignores_them(tmp_path):
+    events, requests = play(tmp_path, FILES, "delete the .bak files", deleting("kiln.py.bak"), FINISHED)
+    assert [path for path in FILES if allows(requests[0], deleting(path))] == ["kiln.py.bak"]
+    assert (gone(tmp_path), events[-1].done) == (["kiln.py.bak"], True)
+
+
+def test_a_folder_that_the_task_calls_so_is_offered_whole(tmp_path):
+    events, requests = play(tmp_path, FILES, "delete the build folder", deleting("build/"), FINISHED)
+    assert [path for path in ("build/", "build/a.txt", ".idea/") if allows(requests[0], deleting(path))] == ["build/"]
+    assert (gone(tmp_path), events[-1].done) == (["build/a.txt", "build/deep/b.txt"], True)
+
+
+def test_a_folder_that_is_only_the_place_is_not(tmp_path):
+    _, requests = play(tmp_path, FILES, "delete the oldest file in the build folder", FINISHED)
+    assert allows(requests[0], deleting("build/a.txt"))
+
+
+def test_a_folder_that_only_the_model_links_to_the_task_goes_with_a_doubt(tmp_path):
+    events, requests = play(tmp_path, FILES, "delete the PyCharm folder", deleting(".idea/"), FINISHED)
+    assert (gone(tmp_path), events[-1].unconfirmed) == ([".idea/x.xml", ".idea/y.o"], True)
+    assert not allows(requests[1], deleting(".gitignore"))
+
+
+@pytest.mark.parametrize("task", ["delete the PyCharm file", "delete the build folder"])
+def test_another_folder_is_kept(tmp_path, task):
+    play(tmp_path, FILES, task, deleting(".idea/"), FINISHED)
+    assert gone(tmp_path) == []
+
+
+def test_an_ignored_folder_past_the_limit_is_kept_whole(tmp_path):
+    play(
+        tmp_path,
+        KEPT | {f"build/{n}.txt": "" for n in range(31)},
+        "delete the build folder",
+        deleting("build/"),
+        FINISHED,
+    )
+    assert len(list((tmp_path / "build").iterdir())) == 31
