@@ -82,7 +82,9 @@ class Challenge(Hook):
         run, doubt = self.run, None
         if self._challenged or run.answer_type or run.was_declined or run.findings.withheld:
             return None
-        if answer.startswith(GIVING_UP) and any(act.is_a_copy for act in run.acts) and not run.job.check:
+        has_given_up = answer.startswith(GIVING_UP) and any(act.is_a_copy for act in run.acts)
+        has_looked_in_vain = run.constraint and is_change_missing(run) and any(map(run.is_refused, run.acts[:-1]))
+        if (has_given_up or has_looked_in_vain) and not run.job.check:
             return None  # sent back, it changes any line
         if run.can_write and is_change_missing(run):
             doubt = "No file has been changed yet. Make the change, or say why it cannot be made."

@@ -17,8 +17,8 @@ from .hook import Hook, Menu, Opening
 from .state import Act, RunState
 
 _REPEATS_TO_STOP = 3
-_FAILURES_TO_STOP = 3  # of a local model's changes, in a row
-_CUT_OFFS_TO_STOP = 2  # in a row: each takes as long as a reply can
+_STEPS_IN_VAIN = 3  # from a refused change on: what a small model writes after that is nearly always a stray edit
+_CUT_OFFS_TO_STOP = 2  # with no change in between: each takes as long as a reply can
 _LOOP_IN_PROSE, _LOOP_IN_CALL = 300, 1200  # characters
 _STUTTER = re.compile(r"(?=.{0,9}[A-Za-z]{2})(.{12,70}?)\1{3,}.{0,70}\Z", re.DOTALL)
 _SERIES = re.compile(r"(?=.{0,20}[A-Za-z])(.{4,40}?)\1{24,}.{0,40}\Z", re.DOTALL)
@@ -39,7 +39,7 @@ class Repeats(Hook):
 
     def _forget(self) -> None:
         self._results: Counter[tuple[str, str]] = Counter()
-        self._count = self._cut_offs = 0
+        self._count = self._cut_offs = self._in_vain = 0
         self._just_repeated: ToolCall | None = None
         self._doubted = False
 
@@ -50,7 +50,7 @@ class Repeats(Hook):
         a wrong line where a new value is wanted, it would say that there is nothing to do.
         """
         run = self.run
-        refused = [a for a in run.acts[-1:] if a.result.failed and not a.result.declined and run.changes_files(a.call)]
+        refused = filter(run.is_refused, run.acts[-1:])
         menu.thought = any(not (run.is_at_a_wrong_line(act) and run.guess.kind == "set") for act in refused)
         if call := self._just_repeated:
             menu.calls.pop(call.name, None)
@@ -68,7 +68,7 @@ class Repeats(Hook):
         return bool(is_a_series) and any(word not in run.evidence for word in NAME.findall(tail)[-6:-1])
 
     def read(self, reply: Reply) -> None:
-        self._cut_offs = self._cut_offs + 1 if reply.truncated else 0
+        self._cut_offs += reply.truncated
         if self._cut_offs >= _CUT_OFFS_TO_STOP:
             self.run.stuck = _STUCK
 
@@ -89,14 +89,16 @@ class Repeats(Hook):
         self._just_repeated = None
         if act.result.changes:
             self._results.clear()
-            self._count = 0
+            self._count = self._cut_offs = self._in_vain = 0
             if self.run.constraint and not self.run.job.check and _keeps_rewriting(self.run.changes):
                 self.run.stuck = "The model kept rewriting its own change"
             return None
-        latest = self.run.acts[-_FAILURES_TO_STOP:]
-        failures = sum(a.result.failed and not a.result.declined and self.run.changes_files(a.call) for a in latest)
-        if failures == _FAILURES_TO_STOP and self.run.constraint and not self.run.job.check:
-            self.run.stuck = f"{failures} changes in a row were refused"
+        run = self.run
+        self._in_vain += (
+            run.guess.wants_change and not act.result.declined and (self._in_vain > 0 or run.is_refused(act))
+        )
+        if self._in_vain >= _STEPS_IN_VAIN and run.constraint and not (run.failure or run.tries or run.own_tools):
+            run.stuck = f"A change was refused, and {_STEPS_IN_VAIN - 1} more steps made none"
         self._results[seen := (_key(act.call), act.result.text)] += 1
         if self._results[seen] == 1 and not self._was_made(act.call):
             return None

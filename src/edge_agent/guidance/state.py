@@ -107,6 +107,10 @@ class RunState:
     def is_own_success(self, act: Act) -> bool:
         return not act.result.failed and any(spec.name == act.call.name for spec in self.own_tools)
 
+    def is_refused(self, act: Act) -> bool:
+        """Whether it is a change that failed, and not for want of the user's consent."""
+        return act.result.failed and not act.result.declined and self.changes_files(act.call)
+
     def is_at_a_wrong_line(self, act: Act) -> bool:
         """At a line that the task does not mean, a small model changes nothing, or makes up a value."""
         return act.is_a_copy or (act.result.failed and str(act.call.args.get("old")) in self.wrong_lines)
