@@ -1,4 +1,4 @@
-"""An answer that the model wrote with low odds is marked as unsupported."""
+"""What the model wrote with low odds is marked: an answer as unsupported, and an edit as not confirmed."""
 
 import math
 from dataclasses import replace
@@ -8,6 +8,7 @@ from support.scripted import GRAMMAR, Scripted, plant
 
 from edge_agent import Guidance, ReActAgent, Tools
 from edge_agent.backends.base import Reply
+from edge_agent.guidance import forms
 
 KILN = {"kiln.py": "SOAK_MINUTES = 20\n"}
 FILLER = {f"kiln/part{n}.py": f"def part{n}():\n    return 'shelf {n}'\n" for n in range(60)}
@@ -78,3 +79,26 @@ def test_no_odds_are_asked_for_where_they_would_not_count(tmp_path):
     brain = Scripted("Final Answer: 20 minutes", capabilities=replace(GRAMMAR, token_odds=True))
     ReActAgent(brain, Tools(plant(tmp_path, {"kiln.md": "Soak for 20 minutes.\n"}), kit="full")).run(TASK)
     assert not brain.requests[0].written_odds
+
+
+@pytest.mark.parametrize(
+    ("of_old", "of_new", "files", "is_done"),
+    [(1, 0.5, FILLER, True), (1, 0.4, FILLER, False), (0.01, 1, FILLER, True), (1, 0.1, {}, True)],
+)
+def test_of_an_edit_the_odds_of_all_its_new_text_count(tmp_path, of_old, of_new, files, is_done):
+    def edit(request):
+        start, between, end = forms.block(forms.EDIT, "kiln.py", "@", "@").split("@")
+        tokens = [
+            ("SOAK_MINUTES = 20", of_old),
+            (between, 0.1),
+            ("SOAK_MINUTES", of_new),
+            (" = 35", of_new),
+            (end, 0.1),
+        ]
+        odds = tuple((token, math.log(share)) for token, share in tokens) * request.written_odds
+        return Reply({"role": "assistant", "content": start + "".join(token for token, _ in tokens)}, written_odds=odds)
+
+    brain = Scripted(edit, "Final Answer: Finished.", capabilities=replace(GRAMMAR, token_odds=True))
+    agent = ReActAgent(brain, Tools(plant(tmp_path, KILN | files), kit="full"), guidance=Guidance(poll=False))
+    *_, last = agent.stream("Set SOAK_MINUTES to 35")
+    assert (last.changed, last.done, last.answer.startswith("Not confirmed")) == (["kiln.py"], is_done, not is_done)

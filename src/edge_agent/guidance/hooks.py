@@ -25,7 +25,7 @@ from .example import Example, task_message
 from .first_look import FirstLook
 from .focus import GIVING_UP, Focus
 from .grammar import constrain
-from .hesitation import Hesitation
+from .hesitation import Hesitation, UnsureEdit
 from .hook import Ending, Hook, Menu, Opening
 from .made_up import MadeUp
 from .new_files import NewName
@@ -61,6 +61,7 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("check_changes", CheckChanges),
     ("check_changes", BrokenReferences),
     ("challenge", UnlikelyPlace),
+    ("challenge", UnsureEdit),
     ("challenge", Challenge),
     ("challenge", MadeUp),
     ("challenge", Overlooked),
@@ -139,7 +140,7 @@ class Hooks(WriteWatcher):
     def parse(self, reply: Reply, *, closing: bool = True) -> Parsed:
         run = self._run
         run.replies += 1
-        calls = next(filter(None, (hook.read(reply) for hook in self._hooks)), None)
+        calls = next(filter(None, [hook.read(reply) for hook in self._hooks]), None)  # each takes note
         self._own_form = calls is not None
         step = calls or run.protocol.parse(reply, run.specs)
         self._was_an_answer = isinstance(step, Answer)
