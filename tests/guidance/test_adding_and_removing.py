@@ -87,7 +87,7 @@ def test_a_folder_is_deleted_only_if_the_task_means_all_of_it(tmp_path, task, pa
 
 
 def test_only_what_exists_is_offered_for_deletion(tmp_path):
-    _, requests = play(tmp_path, FOLDERS, "Delete the drafts", FINISHED)
+    _, requests = play(tmp_path, FOLDERS, "Delete the drafts folder", FINISHED)
     paths = "drafts/", "drafts/may.md", "drafts.md"
     assert [allows(requests[0], action("delete_file", path=path)) for path in paths] == [True, True, False]
 

@@ -24,13 +24,13 @@ def test_only_files_of_the_type_are_offered_though_git_ignores_them(tmp_path):
     assert (gone(tmp_path), events[-1].done) == (["kiln.py.bak"], True)
 
 
-def test_a_folder_that_the_task_calls_so_is_offered_whole(tmp_path):
+def test_a_folder_that_git_ignores_goes_whole(tmp_path):
     events, requests = play(tmp_path, FILES, "delete the build folder", deleting("build/"), FINISHED)
-    assert [path for path in ("build/", "build/a.txt", ".idea/") if allows(requests[0], deleting(path))] == ["build/"]
+    assert allows(requests[0], deleting("build/"))
     assert (gone(tmp_path), events[-1].done) == (["build/a.txt", "build/deep/b.txt"], True)
 
 
-def test_a_folder_that_is_only_the_place_is_not(tmp_path):
+def test_a_file_in_it_is_offered_too(tmp_path):
     _, requests = play(tmp_path, FILES, "delete the oldest file in the build folder", FINISHED)
     assert allows(requests[0], deleting("build/a.txt"))
 
@@ -56,3 +56,5 @@ def test_an_ignored_folder_past_the_limit_is_kept_whole(tmp_path):
         FINISHED,
     )
     assert len(list((tmp_path / "build").iterdir())) == 31
+    play(tmp_path, FILES, "delete the build folder", deleting(".idea/"), FINISHED)
+    assert gone(tmp_path) == []

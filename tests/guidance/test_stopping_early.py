@@ -54,9 +54,15 @@ def test_a_new_function_is_offered_only_the_likely_file(tmp_path):
 
 
 def test_a_later_part_that_a_reminder_has_seen_to_is_not_taken_up_again(tmp_path):
-    files = {"booking.ini": "days_ahead = 7\n", "welcome.md": "Book up to 7 days ahead.\n"}
-    task = "Set days ahead to 14, and the note for newcomers too so that they agree."
+    files = {"booking.ini": "days_ahead = 7\n", "welcome.md": "People may book boats up to 7 days ahead.\n"}
+    task = "Let people book boats up to 14 days ahead, and the note for newcomers too so that they agree."
     edits = (block(EDIT, path, text.strip(), text.strip().replace("7", "14")) for path, text in files.items())
     events, _ = play(tmp_path, files, task, *edits, FINISHED)
     assert [look.input for look in of_type(events, "look") if look.action == "part"] == [{"number": 1, "of": 2}]
     assert events[-1].done and events[-1].changed == list(files)
+
+
+def test_an_opening_condition_is_no_part_of_its_own(tmp_path):
+    task = 'when a run begins, also init a "last_sleep" statistic to 0, right after the idle one'
+    events, _ = play(tmp_path, KILN, task, FINISHED)
+    assert [look.action for look in of_type(events, "look")].count("guess") == 1

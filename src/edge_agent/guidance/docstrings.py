@@ -14,7 +14,8 @@ _WITH_JSDOC = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".java")
 
 def start_of_docstring(run: RunState, shown: list[Excerpt]) -> tuple[str, str] | None:
     """The form, and the block up to the docstring's opening mark, if just one named function lacks one."""
-    if run.replies or run.tries or run.guess.is_to("remove") or not _DOCSTRING.search(run.aim):
+    wants_more = run.guess.likeliest in ("remove", "extend", "create") or run.findings.new_function
+    if run.replies or run.tries or wants_more or not _DOCSTRING.search(run.aim):
         return None
     named, starts = set(NAME.findall(run.aim)), []
     for excerpt in shown:

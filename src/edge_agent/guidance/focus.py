@@ -19,7 +19,7 @@ from .hook import Hook, Menu, Opening
 from .left_behind import is_a_twin_left, places_left_behind
 from .own_tools import fitting_tools, is_for_own_tools
 from .renames import with_likely_names
-from .whole_folders import folders_asked_for, rest_of_the_type
+from .whole_folders import rest_of_the_type
 
 GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
 
@@ -135,8 +135,7 @@ class Focus(Hook):
             menu.calls[moving] = self._with_the_tasks_folder(menu.calls[moving])
         if (deleting := _TOOLS["delete"]) in menu.calls and 0 < len(paths) <= _MOST_PATHS:
             folders = {f"{posixpath.dirname(path)}/" for path in paths if "/" in path}
-            offered = folders_asked_for(run) or [*paths, *sorted(folders)]
-            menu.calls[deleting] = _with(menu.calls[deleting], path={"enum": offered})
+            menu.calls[deleting] = _with(menu.calls[deleting], path={"enum": [*paths, *sorted(folders)]})
 
     def _after_a_move_or_deletion(self, menu: Menu) -> None:
         """A small model goes on through the whole folder. The next file must match the task as well as the first."""

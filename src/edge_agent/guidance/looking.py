@@ -27,7 +27,7 @@ from .guess import FAINT, guess
 from .likely_tables import Sources, is_of_a_table, likely_sources, singles_out_rows, without_near_codes
 from .new_files import neighbours
 from .new_functions import new_function
-from .new_numbers import favouring_the_old_number, holds_the_old_number
+from .new_numbers import favouring_the_old_number
 from .new_sections import is_newest_first
 from .own_tools import fitting_tools
 from .plain_sql import table_names
@@ -99,11 +99,7 @@ class Looking:
             return False
         is_outside_code = line.passage.role == "settings" or not line.passage.text.function_at(line.at)
         is_a_message = bool(quotations_in(self._run.aim)) and "sentence" in marks_of(line)
-        return (
-            is_a_message
-            or holds_the_old_number(line.content, self._run.aim)
-            or (is_outside_code and bool(LITERAL.search(line.content)))
-        )
+        return is_a_message or (is_outside_code and bool(LITERAL.search(line.content)))
 
     @property
     def _quotes_a_comment(self) -> bool:

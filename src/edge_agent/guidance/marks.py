@@ -1,7 +1,5 @@
 """Told to mark a row as paid, a model may write "paid" into any cell, though the table has a column for that."""
 
-import csv
-
 from ..finding.passages import Text
 
 _MOST_ROWS = 5000
@@ -19,7 +17,7 @@ def in_its_column(text: Text, old: list[str], new: list[str]) -> list[str]:
     written = [cell.strip().lower() for before, cell in zip(was, now, strict=True) if before != cell]
     if len(written) != 1 or written[0] not in names:
         return new
-    at, rows = names.index(written[0]), list(csv.reader(text.lines[1:_MOST_ROWS], delimiter=comma))
+    at, rows = names.index(written[0]), [line.split(comma) for line in text.lines[1:_MOST_ROWS]]
     if any(cell.lower() == written[0] for row in rows for cell in row):
         return new  # it is a value there too
     values = (row[at] for row in rows if row[at:])

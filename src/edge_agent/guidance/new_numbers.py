@@ -40,13 +40,13 @@ def made_up_number(task: str, write: Write) -> str | None:
 
 def favouring_the_old_number(odds: Odds, task: str) -> Odds:
     """A task that gives the old number beside the new one says which line it means."""
-    if not (holders := {line for line in odds if holds_the_old_number(line.content, task)}):
+    if not (holders := {line for line in odds if _holds_the_old_number(line.content, task)}):
         return odds
     favoured = {line for line in holders if line.at not in line.passage.text.comment_lines}
     return as_odds({line: log(share * (_FAVOUR if line in favoured else 1)) for line, share in odds.items()})
 
 
-def holds_the_old_number(line: str, task: str) -> bool:
+def _holds_the_old_number(line: str, task: str) -> bool:
     """Whether the task has two numbers, and the line just one of them, which is too long to be there by chance."""
     given = set(_WHOLE_NUMBER.findall(task[:1000]))
     held = given.intersection(_WHOLE_NUMBER.findall(line))

@@ -24,7 +24,7 @@ class WholeFolders(Hook):
     def narrow(self, menu: Menu) -> None:
         """Once the one folder is gone, a model names it again, and the grammar turns that into some other path."""
         run, was_spelled_out, self._was_spelled_out = self.run, self._was_spelled_out, False
-        if was_spelled_out and run.changes and _asks_for_a_folder(run) and not folders_asked_for(run):
+        if was_spelled_out and run.changes and _only_describes_a_folder(run):
             menu.calls.pop("delete_file", None)
 
     def spell_out(self, call: ToolCall) -> list[ToolCall] | None:
@@ -33,8 +33,8 @@ class WholeFolders(Hook):
             run.changes_files(call) and run.constraint and run.guess.may_be("delete")
         ):
             return None
-        files = _files_in(run, folder) if f"{folder}/" in folders_asked_for(run) else _files_if_meant_whole(run, folder)
-        if not files and _asks_for_a_folder(run) and not folders_asked_for(run):
+        files = _files_if_meant_whole(run, folder)
+        if not files and _only_describes_a_folder(run):
             files = _files_in(run, folder)  # only the model links it to the task's words, so the ending doubts it
             run.spared.update(files[: MOST_FILES + 1])
         if not 0 < len(files) <= MOST_FILES:
@@ -70,13 +70,10 @@ def endings_in(task: str) -> tuple[str, ...]:
     return tuple(ending.lower() for ending in _ENDING.findall(task))
 
 
-def folders_asked_for(run: RunState) -> list[str]:
-    """Those whose names the task says most of, where it calls the thing to be deleted a folder."""
-    paths = run.findings.paths if _asks_for_a_folder(run) else ()
-    held_by = words_for_paths(what_is_to_go(run.aim))
-    said = {folder: len(held_by(posixpath.basename(folder))) for folder in set(map(posixpath.dirname, paths))}
-    most = max(said.values(), default=0)
-    return sorted(f"{name}/" for name in said if 0 < said[name] == most and len(_files_in(run, name)) <= MOST_FILES)
+def _only_describes_a_folder(run: RunState) -> bool:
+    """Whether the task asks for one by no word that a folder's name has."""
+    held_by, folders = words_for_paths(run.aim), set(map(posixpath.dirname, run.findings.paths))
+    return _asks_for_a_folder(run) and not any(held_by(posixpath.basename(folder)) for folder in folders)
 
 
 def _asks_for_a_folder(run: RunState) -> bool:
@@ -84,10 +81,10 @@ def _asks_for_a_folder(run: RunState) -> bool:
 
 
 def _files_in(run: RunState, folder: str) -> list[str]:
-    """Also those that git ignores. Of a large folder, only enough to tell that it is one."""
+    """Where the task asks for a folder, also those that git ignores: enough of them to tell if they are too many."""
     listed = [path for path in run.findings.paths if path.startswith(f"{folder}/")]
     root = run.workspace.root
-    walked = os.walk(root / folder) if listed else ()
+    walked = os.walk(root / folder) if listed and _asks_for_a_folder(run) else ()
     found = (Path(parent, name).relative_to(root).as_posix() for parent, _, names in walked for name in names)
     return list(dict.fromkeys([*listed, *islice(found, MOST_FILES + 1)]))
 
