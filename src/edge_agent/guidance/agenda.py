@@ -75,7 +75,8 @@ class Agenda(Hook):
         if not (self._parts and act.result.changes):
             return
         self._made |= {self._at, *(at for at in range(self._at, len(self._parts)) if self._is_held_by(at, act))}
-        self._made |= {at for at in range(self._at + 1, len(self._parts))[:1] if self._has_matched_up(at, act)}
+        if (following := self._at + 1) < len(self._parts) and self._has_matched_up(following, act):
+            self._made.add(following)
         may_go_on = any(change.moved_from or change.deleted for change in run.changes)
         self._is_over = not (may_go_on or what_is_left(run))
         if self._is_last:
@@ -176,7 +177,7 @@ class Agenda(Hook):
         """Whether that part only wants some text to agree with this one, and a reminder has already led there."""
         run, aim = self.run, self._parts[at].aim
         text = run.files.text(act.result.changes[0].path)
-        if not (text and text.is_prose and run.changed[1:] and text.path != run.changed[0]) or values_in(aim):
+        if not (text and text.is_prose and text.path != run.changed[0]) or values_in(aim):
             return False
         named, roles = run.finder.query(aim).named, roles_asked_for(aim)
         is_elsewhere = (named and text.path not in named) or (roles and role_of(text.path) not in roles)

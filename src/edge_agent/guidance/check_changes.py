@@ -121,10 +121,9 @@ def _is_pointed_at(run: RunState, change: Change) -> bool:
 def _failed_files(run: RunState) -> list[str]:
     """Files that the model tried and failed to change while it changed others: named ones, and folders."""
     failed = set()
-    for call, result in run.acts if run.changed else ():
-        if result.failed and not result.declined and run.changes_files(call):
-            with suppress(ToolError):
-                failed.add(run.workspace.relative(run.workspace.existing(str(call.args.get("path")))))
+    for call, _ in filter(run.is_refused, run.acts) if run.changed else ():
+        with suppress(ToolError):
+            failed.add(run.workspace.relative(run.workspace.existing(str(call.args.get("path")))))
     left = sorted(failed - set(run.changed))
     named = [path for path in left if path.rpartition("/")[2].lower() in run.task.lower() and run.files.exists(path)]
     return named + [path for path in left if any(file.is_file() for file in (run.workspace.root / path).glob("*"))]

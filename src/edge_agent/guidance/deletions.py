@@ -46,7 +46,8 @@ def files_to_offer(run: RunState) -> list[str]:
     held_by = words_for_paths(run.aim)
     held = {path: frozenset(held_by(path)) for path in run.findings.paths[:_MOST_PATHS]}
     if run.guess.kind == "delete":
-        if typed := [path for path in held if path.lower().endswith(endings_in(run.aim))]:
+        endings = endings_in(run.aim)
+        if typed := [path for path in held if path.lower().endswith(endings)]:
             return list(dict.fromkeys([*typed, *run.findings.named]))
         # A model starts with the bare name, and the grammar turns that into any path with the same first letters.
         is_clear = any(len(words) > 1 for words in held.values()) and not run.job.history

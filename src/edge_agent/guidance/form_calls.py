@@ -79,16 +79,15 @@ def _placed(run: RunState, written: Written, excerpt: Excerpt) -> Edit | None:
         return edit
     if form == ADD and excerpt.text.is_prose:
         return in_a_changelog(excerpt.text, new)
-    if old is None and form != CREATE:
-        edit = placing.with_functions(excerpt, new)
-        return edit or (among_its_like(excerpt.text, new) if form == ADD else None)
+    if form == ADD:
+        return placing.with_functions(excerpt, new) or among_its_like(excerpt.text, new)
     if old is None:
-        return None
+        return None if form == CREATE else placing.with_functions(excerpt, new)
     if form == REMOVE or (form == EDIT and run.guess.is_to("remove") and is_a_removal(excerpt.text, old, new)):
         return placing.removed(excerpt, old, run.aim)
     if form == EDIT and _is_another_entry(run, excerpt, old, new):
         form = INSERT
-    if form == EDIT and excerpt.text.is_rows:
+    if form == EDIT:
         new = in_its_column(excerpt.text, old, new)
     if form == INSERT and (edit := _before_its_entry(excerpt, old, new, run.aim)):
         return edit

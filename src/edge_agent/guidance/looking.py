@@ -57,7 +57,7 @@ class Looking:
     def look(self) -> None:
         run, findings, guess, query = self._run, self._findings, self._run.guess, self._query()
         findings.paths, findings.named = run.finder.paths, list(query.named)
-        if guess.kind == "delete" and guess.wants_change:
+        if guess.kind == "delete":
             findings.paths = [*ignored_files_spoken_of(run), *findings.paths]
         findings.raised_at = next(iter(query.frames), None) if guess.kind == "fix" and not run.job.history else None
         if guess.kind in ("add", "set") and is_for_a_new_file(run):

@@ -40,17 +40,17 @@ def made_up_number(task: str, write: Write) -> str | None:
 
 def favouring_the_old_number(odds: Odds, task: str) -> Odds:
     """A task that gives the old number beside the new one says which line it means."""
-    if not (holders := {line for line in odds if _holds_the_old_number(line.content, task)}):
+    given = set(_WHOLE_NUMBER.findall(task[:1000]))
+    if len(given) != 2 or not (holders := {line for line in odds if _holds_just_one(line.content, given)}):
         return odds
     favoured = {line for line in holders if line.at not in line.passage.text.comment_lines}
     return as_odds({line: log(share * (_FAVOUR if line in favoured else 1)) for line, share in odds.items()})
 
 
-def _holds_the_old_number(line: str, task: str) -> bool:
-    """Whether the task has two numbers, and the line just one of them, which is too long to be there by chance."""
-    given = set(_WHOLE_NUMBER.findall(task[:1000]))
-    held = given.intersection(_WHOLE_NUMBER.findall(line))
-    return len(given) == 2 and len(held) == 1 and len(held.pop()) > 1
+def _holds_just_one(line: str, numbers: set[str]) -> bool:
+    """And that one is too long to be there by chance."""
+    held = numbers.intersection(_WHOLE_NUMBER.findall(line))
+    return len(held) == 1 and len(held.pop()) > 1
 
 
 def without_converted_numbers(task: str, changes: list[Change]) -> str:

@@ -18,20 +18,7 @@ from ..protocols.text import TextProtocol
 from .asked import is_about_code
 from .docstrings import start_of_docstring
 from .form_calls import Rivals, call_for
-from .forms import (
-    ADD,
-    BETWEEN,
-    CLOSE,
-    CREATE,
-    EDIT,
-    HOW,
-    INSERT,
-    OPEN,
-    REMOVE,
-    REWRITE,
-    is_quotable,
-    read_block,
-)
+from .forms import ADD, BETWEEN, CLOSE, CREATE, EDIT, HOW, INSERT, OPEN, REMOVE, REWRITE, is_quotable, read_block
 from .gbnf import Expression, Sequence, either, one_of_lines
 from .hook import Hook, Menu, Opening
 from .likely_lines import is_a_block_to_go, likely_lines, lines_pointed_at, lines_to_add_after, lines_to_remove
