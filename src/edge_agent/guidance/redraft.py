@@ -14,7 +14,7 @@ from ..finding.roles import is_about_comments
 from ..finding.syntax import is_code
 from ..finding.words import NAME
 from ..protocols.base import ToolCall
-from ..protocols.text import TextProtocol
+from ..protocols.text import OPTIONAL_THOUGHT, TextProtocol
 from .asked import is_about_code
 from .docstrings import start_of_docstring
 from .form_calls import Rivals, call_for
@@ -66,6 +66,9 @@ class Redraft(Hook):
 
     def open(self, opening: Opening) -> list[Look]:
         self._rivals = None
+        if is_usable(self.run) and self.run.constraint == "grammar":
+            # A model that takes up the offer writes "Th", which the grammar can only finish as "The line".
+            opening.system[0] = opening.system[0].replace(OPTIONAL_THOUGHT, "")
         opening.system += [HOW] * is_usable(self.run)
         return []
 

@@ -9,13 +9,13 @@ from ..common.messages import Message, Reply, Request
 from .base import Protocol, Tool, ToolCall
 from .parsing import Answer, Call, parse_reply
 
-REACT_SYSTEM = """\
+OPTIONAL_THOUGHT = "Thought: why (optional)\n"
+REACT_SYSTEM = f"""\
 You work on the files of a project. Tools:
-{tools}
+{{tools}}
 
 Reply with one step. To use a tool:
-Thought: why (optional)
-Action: one of {names}
+{OPTIONAL_THOUGHT}Action: one of {{names}}
 Action Input: JSON arguments
 Then wait for the Observation. To finish:
 Final Answer: your answer"""
