@@ -14,8 +14,10 @@ from pathlib import Path
 
 import numpy as np
 from train_guess import read as read_labelled
+from train_guess import stretches_of
 
 from edge_agent.guidance import parts
+from edge_agent.guidance.clauses import clauses_of
 from edge_agent.guidance.guess import QUESTIONS
 
 LINES = (Path(__file__).with_name("requests") / "parts.txt").read_text().splitlines()
@@ -29,10 +31,10 @@ def lines_of(split):
 def read(lines):
     """Each request, with the role of the stretch that starts at each offset."""
     for line in lines:
-        _, *pieces = re.split(r"\[([+-])\]", line.replace("\\n", "\n"))
-        starts = accumulate(map(len, pieces[1::2]), initial=0)
-        roles = (parts.OPENS if mark == "+" else parts.ASIDE for mark in pieces[::2])
-        yield "".join(pieces[1::2]), dict(zip(starts, roles, strict=False))
+        marks, texts = zip(*stretches_of(line), strict=True)
+        starts = accumulate(map(len, texts), initial=0)
+        roles = (parts.OPENS if mark == "+" else parts.ASIDE for mark in marks)
+        yield "".join(texts), dict(zip(starts, roles, strict=False))
 
 
 def commands():
@@ -53,7 +55,7 @@ def train():
     parts.COMMANDS_FILE.write_text("\n".join(commands()) + "\n")
     rows, labels = [], []
     for text, marked in read(lines_of("train")):
-        clauses = parts.clauses_of(text)
+        clauses = clauses_of(text)
         starts = list(accumulate(map(len, clauses), initial=0))[:-1]
         # A mark may stand behind the bullet or the space that opens a clause.
         roles = [next((marked[at] for at in range(s - 1, s + 4) if at in marked), parts.GOES_ON) for s in starts]

@@ -169,8 +169,7 @@ def test_a_new_file_among_its_like_is_shown_how_they_start(tmp_path):
 def test_a_move_that_misses_the_name_that_the_task_gives_is_the_last(tmp_path):
     wrong = action("move_file", path="drafts/may.md", to="old/may.md")
     events, requests = play(tmp_path, FOLDERS, "Move the spring draft to april.md", wrong, FINISHED)
-    assert not allows(requests[1], action("move_file", path="drafts/june.md", to="old/june.md"))
-    assert events[-1].change_missing
+    assert len(requests) == 1 and events[-1].change_missing
 
 
 @pytest.mark.parametrize(

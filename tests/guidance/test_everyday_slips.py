@@ -113,7 +113,7 @@ def test_a_decimal_comma_leaves_no_old_value_behind(tmp_path):
     files = {"prices.txt": "dog 2,50\n", "rules.ini": "most_dogs = 2\n"}
     reply = action("edit_file", path="prices.txt", old="2,50", new="3,50")
     _, requests = play(tmp_path, files, "change the price for dogs to 3,50", reply, FINISHED)
-    assert "old value" not in requests[1].messages[-1]["content"]
+    assert len(requests) == 1
 
 
 def test_a_part_that_names_only_a_place_with_the_old_value_sets_the_new_one(tmp_path):

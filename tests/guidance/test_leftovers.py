@@ -3,7 +3,10 @@
 import pytest
 from support.gbnf import allows
 from support.guided import play
-from support.scripted import action, final
+from support.scripted import GRAMMAR, Scripted, action, final, of_type, plant
+
+from edge_agent import ReActAgent, Tools, record
+from edge_agent.runs import find_run, undo
 
 FINISHED = final("Finished.")
 KEPT = {".gitignore": "*.bak\n*.o\nbuild/\n", "kiln.py": "HEAT = 1\n", "notes.md": "Hot.\n"}
@@ -38,7 +41,7 @@ def test_a_file_in_it_is_offered_too(tmp_path):
 def test_a_folder_that_only_the_model_links_to_the_task_goes_with_a_doubt(tmp_path):
     events, requests = play(tmp_path, FILES, "delete the PyCharm folder", deleting(".idea/"), FINISHED)
     assert (gone(tmp_path), events[-1].unconfirmed) == ([".idea/x.xml", ".idea/y.o"], True)
-    assert not allows(requests[1], deleting(".gitignore"))
+    assert len(requests) == 1
 
 
 @pytest.mark.parametrize("task", ["delete the PyCharm file", "delete the build folder"])
@@ -58,3 +61,29 @@ def test_an_ignored_folder_past_the_limit_is_kept_whole(tmp_path):
     assert len(list((tmp_path / "build").iterdir())) == 31
     play(tmp_path, FILES, "delete the build folder", deleting(".idea/"), FINISHED)
     assert gone(tmp_path) == []
+
+
+def test_the_emptied_folders_go_too_and_undo_brings_them_back(tmp_path):
+    brain = Scripted(deleting("build/"), FINISHED, capabilities=GRAMMAR)
+    list(record(ReActAgent(brain, Tools(plant(tmp_path, FILES), kit="full")), "delete the build folder"))
+    assert not (tmp_path / "build").exists()
+    undo(find_run(None, tmp_path))
+    assert gone(tmp_path) == []
+
+
+def test_a_folder_stays_when_only_its_last_file_was_to_go(tmp_path):
+    play(tmp_path, KEPT | {"drafts/may.md": "x"}, "delete drafts/may.md", deleting("drafts/may.md"), FINISHED)
+    assert list((tmp_path / "drafts").iterdir()) == []
+
+
+def test_a_repository_inside_the_folder_is_left_alone(tmp_path):
+    files = FILES | {"build/deep/.git/HEAD": "ref"}
+    events, _ = play(tmp_path, files, "delete the build folder", deleting("build/"), FINISHED)
+    assert [step.input["path"] for step in of_type(events, "step")] == ["build/a.txt", "build/deep/b.txt"]
+    assert (tmp_path / "build/deep/.git/HEAD").exists()
+
+
+def test_a_file_of_a_described_folder_past_the_limit_is_still_refused_once(tmp_path):
+    files = KEPT | {f".idea/{n}.xml": "" for n in range(31)} | {"pycharm.md": ""}
+    play(tmp_path, files, "delete the PyCharm folder", deleting(".idea/"), deleting(".idea/0.xml"), FINISHED)
+    assert len(list((tmp_path / ".idea").iterdir())) == 31

@@ -88,3 +88,11 @@ def test_an_added_comment_sets_no_value(tmp_path, new, is_refused):
     edit = action("edit_file", path="app.py", old="# year 2024", new=new)
     events, _ = play(tmp_path, {"app.py": "# year 2024\nx = 1\n"}, "Change the year to 2025", edit, *[FINISHED] * 2)
     assert ("only comments" in of_type(events, "observation")[0].text) == is_refused
+
+
+def test_a_passing_check_does_not_excuse_an_old_path_in_a_file_that_the_task_names(tmp_path):
+    files = {"kiln.py": "\n", "MANIFEST.in": "include kiln.py\n"}
+    move, task = action("move_file", path="kiln.py", to="src/"), "Move kiln.py into src/ and update MANIFEST.in"
+    events, _ = play(tmp_path, files, task, move, final("MANIFEST.in updated."), check="true")
+    assert events[-1].check == "passed" and "broken reference in MANIFEST.in" in " ".join(events[-1].warnings)
+    assert not events[-1].done

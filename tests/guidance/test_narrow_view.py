@@ -98,7 +98,7 @@ def test_a_comment_in_another_file_is_not_taken_for_a_second_place(tmp_path):
     edit = block(EDIT, "setup.cfg", "tornado>=4.5", "tornado>=6.0")
     replies = action("read_file", path="loop.py"), edit, FINISHED
     events, requests = play(tmp_path, files, "Set the tornado extra to 6.0 for the loop", *replies)
-    assert "added in tornado" in shown(requests[1]) and "old value" not in shown(requests[2])
+    assert "added in tornado" in shown(requests[1]) and len(requests) == 2
     assert events[-1].done
 
 
@@ -124,7 +124,7 @@ def test_a_line_too_long_to_offer_is_not_asked_for(tmp_path):
     files = {"kiln.ini": SETTINGS, "soak.md": f"The soak takes 20 minutes{', or so' * 100}.\n"}
     edit = block(EDIT, "kiln.ini", "soak_minutes = 20", "soak_minutes = 35")
     _, requests = play(tmp_path, files, "Set the soak to 35 minutes", edit, FINISHED)
-    assert "old value" not in shown(requests[1])
+    assert len(requests) == 1
 
 
 def test_giving_up_after_a_copied_line_is_not_sent_back(tmp_path):

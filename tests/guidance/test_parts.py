@@ -6,11 +6,12 @@ import sys
 import pytest
 from support.gbnf import allows
 from support.guided import play
-from support.scripted import GRAMMAR, Scripted, action, final, of_type, plant
+from support.scripted import GRAMMAR, Scripted, final, of_type, plant
 
 from edge_agent import Guidance, ReActAgent, Tools
+from edge_agent.guidance.clauses import clauses_of
 from edge_agent.guidance.forms import EDIT, block
-from edge_agent.guidance.parts import clauses_of, parts_of
+from edge_agent.guidance.parts import parts_of
 
 FINISHED = final("Finished.")
 FILES = {"app.ini": "port = 80\nworkers = 2\n", "rules.md": "# Rules\n\nA firing costs 12 pounds.\n"}
@@ -56,8 +57,7 @@ def test_each_part_is_put_to_the_model_alone(tmp_path):
     events, requests = play(tmp_path, FILES, TASK, PORT, PRICE, FINISHED)
     assert "firing" not in asked(requests[0]) and "port" not in asked(requests[1])
     assert [look.input["number"] for look in of_type(events, "look") if look.action == "part"] == [1, 2]
-    assert events[-1].done and events[-1].changed == list(FILES) and len(requests) == 3
-    assert allows(requests[2], FINISHED) and not allows(requests[2], action("grep", pattern="12"))
+    assert events[-1].done and events[-1].changed == list(FILES) and len(requests) == 2
 
 
 @pytest.mark.parametrize(("replies", "left"), [((PORT, final("I could not.")), "firing"), ((FINISHED, PRICE), "port")])
@@ -69,7 +69,7 @@ def test_a_part_without_a_change_is_named(tmp_path, replies, left):
 def test_a_change_that_holds_two_parts_is_not_asked_for_again(tmp_path):
     both = block(EDIT, "app.ini", "port = 80\nworkers = 2", "port = 81\nworkers = 6")
     events, requests = play(tmp_path, FILES, "Change the port to 81. Also set the workers to 6.", both, FINISHED)
-    assert events[-1].done and len(requests) == 2
+    assert events[-1].done and len(requests) == 1
 
 
 def checked(root, condition, *replies):

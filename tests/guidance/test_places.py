@@ -104,14 +104,14 @@ def test_the_same_setting_in_another_file_must_be_looked_at(tmp_path):
     first = block(EDIT, "setup.cfg", "python_requires = >=3.7", "python_requires = >=3.9")
     second = block(EDIT, "pyproject.toml", 'requires-python = ">=3.7"', 'requires-python = ">=3.9"')
     _, requests = play(tmp_path, files, "make it require python 3.9", first, second, FINISHED)
-    assert allows(requests[1], second) and not allows(requests[1], FINISHED) and allows(requests[2], FINISHED)
+    assert allows(requests[1], second) and not allows(requests[1], FINISHED) and len(requests) == 2
 
 
 def test_the_same_setting_in_a_section_that_the_task_does_not_name_is_left(tmp_path):
     files = {"app.ini": "[kiln]\nalarm_delay = 10\n[wheel]\nalarm_delay = 10\n"}
     edit = action("edit_file", path="app.ini", old="[wheel]\nalarm_delay = 10", new="[wheel]\nalarm_delay = 25")
     _, requests = play(tmp_path, files, "set the wheel's alarm delay to 25", edit, FINISHED)
-    assert "old value" not in requests[1].messages[-1]["content"]
+    assert len(requests) == 1
 
 
 def test_a_line_is_judged_with_its_path_and_the_shape_of_its_number(tmp_path):

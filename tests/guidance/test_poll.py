@@ -44,11 +44,9 @@ def test_only_the_picked_line_is_offered(tmp_path, path, line):
 
 
 def test_a_poll_is_no_step_but_its_tokens_count(tmp_path):
-    replies = (
-        Reply({"role": "assistant", "content": text}, Tokens(50, 0, 5)) for text in (edit_of("cyd.ini"), FINISHED)
-    )
-    events, _ = play(tmp_path, TASK, picking("soak_minutes = 22"), *replies, max_steps=2)
-    assert events[-1].done and events[-1].total_tokens == Tokens(300, 0, 11)
+    edit = Reply({"role": "assistant", "content": edit_of("cyd.ini")}, Tokens(50, 0, 5))
+    events, _ = play(tmp_path, TASK, picking("soak_minutes = 22"), edit, max_steps=2)
+    assert events[-1].done and events[-1].total_tokens == Tokens(250, 0, 6)
     assert not of_type(events, "token")
 
 

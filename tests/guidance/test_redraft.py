@@ -97,8 +97,8 @@ def test_a_method_joins_the_class_and_a_function_stays_out(tmp_path, signature, 
 
 
 def test_other_lines_go_to_the_end_or_into_a_new_file(tmp_path):
-    replies = block(ADD, "a.md", "- spelt"), block(CREATE, "b/c.txt", "hi")
-    play(tmp_path, "Add spelt to a.md", *replies, files={"a.md": "- rye\n"})
+    play(tmp_path, "Add spelt to a.md", block(ADD, "a.md", "- spelt"), files={"a.md": "- rye\n"})
+    play(tmp_path, "Create b/c.txt with a greeting", block(CREATE, "b/c.txt", "hi"), files={})
     assert (tmp_path / "a.md").read_text() == "- rye\n- spelt\n" and (tmp_path / "b/c.txt").read_text() == "hi\n"
 
 
@@ -193,10 +193,7 @@ def test_after_a_move_the_next_file_must_match_the_task_as_well(tmp_path):
     moves = [action("move_file", path=path, to=f"old/{path[6:]}") for path in files]
     brain = Scripted(*moves[:2], final("Finished."), capabilities=GRAMMAR)
     ReActAgent(brain, Tools(plant(tmp_path, files), kit="full")).run("Move the notes of 2024 into the folder old")
-    assert [[allows(request, move) for move in moves[1:]] for request in brain.requests[1:]] == [
-        [True, False],
-        [False, False],
-    ]
+    assert [[allows(request, move) for move in moves[1:]] for request in brain.requests[1:]] == [[True, False]]
 
 
 def test_a_second_definition_of_a_class_is_refused(tmp_path):

@@ -136,6 +136,12 @@ def test_the_name_of_a_column_in_another_cell_marks_that_column(tmp_path, comma,
     assert new.splitlines() == [*old.splitlines()[:2], row.replace(",", comma)]
 
 
+def test_the_quotes_of_a_marked_row_stay(tmp_path):
+    old = '"name","class","Paid"\n"Ash, Al","adult","Yes"\n"Birch, Bo","junior","No"\n'
+    reply = block(EDIT, "members.csv", '"Birch, Bo","junior","No"', '"Birch, Bo",paid,"No"')
+    assert after(tmp_path, "members.csv", old, "mark Bo as paid", reply) == old.replace('"No"', '"Yes"')
+
+
 @pytest.mark.parametrize(
     ("path", "code", "reply", "expected"),
     [

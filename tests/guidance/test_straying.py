@@ -7,10 +7,12 @@ from support.gbnf import allows
 from support.guided import play
 from support.scripted import action, final, of_type
 
+from edge_agent import Guidance
 from edge_agent.guidance.forms import ADD, CREATE, EDIT, block
 from edge_agent.guidance.guess import KINDS, Guess
 from edge_agent.guidance.parts import parts_of
 
+GOING_ON = Guidance(parts=False)  # or the run ends at its first change
 FINISHED = final("Finished.")
 RULES = "# Rules\n\nWipe the wheel.\nSweep the floor.\nLock the door.\nA firing costs 12 pounds.\n"
 PRICE = "Change the cost of a firing to 15 pounds"
@@ -37,15 +39,15 @@ def test_a_line_that_still_has_the_old_value_is_the_only_one_offered_next(tmp_pa
 
 def test_a_model_that_redoes_its_finished_change_can_only_end(tmp_path):
     new = "A firing costs 15 pounds."
-    _, requests = play(tmp_path, {"rules.md": RULES}, PRICE, edit("A firing costs 12 pounds.", new), edit(new, new))
-    assert allows(requests[2], FINISHED)
-    assert not allows(requests[2], action("grep", pattern="12"))
+    replies = edit("A firing costs 12 pounds.", new), edit(new, new)
+    events, requests = play(tmp_path, {"rules.md": RULES}, PRICE, *replies, guidance=GOING_ON)
+    assert len(requests) == 2 and not events[-1].exhausted
 
 
 def test_three_rewrites_of_one_line_stop_the_run(tmp_path):
     prices = ["12 pounds", "15 pounds", "15 quid", "15 GBP", "15 sovereigns"]
     edits = (action("edit_file", path="rules.md", old=old, new=new) for old, new in pairwise(prices))
-    events, _ = play(tmp_path, {"rules.md": RULES}, PRICE, *edits)
+    events, _ = play(tmp_path, {"rules.md": RULES}, PRICE, *edits, guidance=GOING_ON)
     assert len(of_type(events, "observation")) == 3 and "kept rewriting" in events[-1].warnings[0]
 
 
@@ -84,7 +86,7 @@ def test_a_move_goes_to_the_tasks_new_folder_and_then_ends(tmp_path):
     move = action("move_file", path="notes/2023.md", to="archive/old/")
     events, requests = play(tmp_path, files, "Move the notes of 2023 into archive/old/", move, FINISHED)
     assert allows(requests[0], move) and not allows(requests[0], move.replace("old/", "old/notes/2023.md"))
-    assert not allows(requests[1], action("find", text="2023")) and allows(requests[1], FINISHED)
+    assert len(requests) == 1
     assert events[-1].done and (tmp_path / "archive/old/2023.md").exists()
 
 
@@ -94,7 +96,7 @@ def test_a_further_edit_that_shares_no_word_with_the_task_is_refused_once(tmp_pa
         edit("A firing costs 12 pounds.", "A firing costs 15 pounds."),
         {"rules.md": f"{RULES}\nA firing needs two people.\n"},
     )
-    events, _ = play(tmp_path, files, PRICE, first, edit(old, "Be careful."), FINISHED)
+    events, _ = play(tmp_path, files, PRICE, first, edit(old, "Be careful."), FINISHED, guidance=GOING_ON)
     assert of_type(events, "observation")[1].error == is_refused and events[-1].done
 
 
@@ -165,7 +167,7 @@ def test_an_old_value_is_looked_for_in_an_unshown_file_that_the_task_speaks_of(t
     files = {"rules.md": RULES, path: "Only 12 a go!\n"}
     first = action("edit_file", path="rules.md", old="12 pounds", new="15 pounds")
     _, requests = play(tmp_path, files, "A firing is 15 now in both the rules & the flyer", first, FINISHED)
-    assert ("Only 12 a go!" in requests[1].messages[-1]["content"]) == is_quoted
+    assert ("Only 12 a go!" in requests[-1].messages[-1]["content"]) == is_quoted
 
 
 def test_quoted_text_that_the_old_line_produced_is_not_missed(tmp_path, monkeypatch):

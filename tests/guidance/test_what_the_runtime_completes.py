@@ -118,7 +118,7 @@ def test_mentions_of_a_moved_file_are_mended_if_more_than_the_move_is_asked(tmp_
     files = {"NOTES.md": "Hi.\n", "index.md": "See NOTES.md.\n"}
     move = action("move_file", path="NOTES.md", to="GUIDE.md")
     events, requests = play(tmp_path, files, f"rename NOTES.md to GUIDE.md{more}", move, FINISHED)
-    assert ("See GUIDE.md." in requests[1].messages[-1]["content"]) == is_mended == events[-1].change_missing
+    assert ("See GUIDE.md." in requests[-1].messages[-1]["content"]) == is_mended == events[-1].change_missing
 
 
 @pytest.mark.parametrize(("name", "is_held"), [("glaze.test.js", True), ("run.js", False)])

@@ -5,8 +5,8 @@ from support.scripted import GRAMMAR, Scripted, plant
 from edge_agent import ReActAgent, Tools
 
 
-def play(root, files, task, /, *replies, **options):
+def play(root, files, task, /, *replies, guidance="full", **options):
     """Returns the events, and the requests that the model got."""
     brain = Scripted(*replies, capabilities=GRAMMAR)
-    events = list(ReActAgent(brain, Tools(plant(root, files), kit="full")).stream(task, **options))
+    events = list(ReActAgent(brain, Tools(plant(root, files), kit="full"), guidance=guidance).stream(task, **options))
     return events, brain.requests

@@ -14,11 +14,12 @@ from ..finding.roles import role_of, roles_asked_for
 from ..finding.words import is_english, telling_words, words_in
 from .asked import values_in
 from .check_changes import what_is_left
+from .clauses import clauses_of
 from .findings import FEW_PASSAGES, removed_and_added
-from .guess import Guess, guess
+from .guess import Guess, guess, questions_in, without_questions
 from .hook import Ending, Hook, Opening
 from .left_behind import numbers_replaced_by
-from .parts import Part, clauses_of, is_a_command, parts_of
+from .parts import Part, is_a_command, parts_of
 from .state import Act, RunState
 
 PART = "part"  # the action of the look that tells of the next one
@@ -41,8 +42,11 @@ class Agenda(Hook):
         run = self.run
         if not (self._parts or run.tries) and run.on.parts and self._is_a_plain_change:
             self._whole = run.task, run.guess
-            parts = self._with_details_joined(parts_of(run.task))
+            edits = without_questions(run.task)
+            parts = self._with_details_joined(parts_of(edits))
             run.aim = " ".join(part.aim for part in parts)
+            if edits != run.task and (_REFERS_BACK.search(edits) or len(telling_words(edits)) < _WORDS_FOR_A_PLACE):
+                run.background = "".join(questions_in(run.task))  # as in "What is the fee? Make it 6."
             # Of moves that are taken apart, a later one moves the same file again.
             if parts[1:] and run.constraint and any(self._guess_of(part).kind != "move" for part in parts):
                 self._parts = parts

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ..finding.imports import import_in, redirected, target_of
 from ..finding.roles import role_of
 from ..finding.syntax import is_code
+from .clauses import clauses_of
 from .guess import guess
 from .hook import Ending, Hook, Menu
-from .parts import clauses_of
 from .state import Act, RunState
 
 _EDIT = "edit_file"
@@ -54,8 +54,9 @@ class BrokenReferences(Hook):
             menu.calls, menu.blocks = {_EDIT: {**schema, "properties": exact}}, {}
 
     def conclude(self, ending: Ending) -> None:
-        paths = list(dict.fromkeys(mend.path for mend in self._mends))
-        if paths and self.run.changes and ending.check != "passed":
+        """A passing check shows that the imports work. It does not read a manifest or a readme."""
+        left = (mend for mend in self._mends if ending.check != "passed" or mend not in self._imports)
+        if (paths := list(dict.fromkeys(mend.path for mend in left))) and self.run.changes:
             ending.change_missing = True
             more = f" and {len(paths) - _MOST_TOLD} more" * (len(paths) > _MOST_TOLD)
             ending.warnings.append(f"The move left a broken reference in {', '.join(paths[:_MOST_TOLD])}{more}.")

@@ -35,7 +35,7 @@ def ignored_files_spoken_of(run: RunState) -> list[str]:
     found: list[str] = []
     for path in walking.ignored(root, root, _MOST_PATHS):
         if path.endswith("/") and held_by(posixpath.basename(path[:-1])):
-            found += (file for file, _, _ in islice(walking.walk(root, root / path), MOST_FILES + 1))
+            found += islice(walking.with_ignored(root, root / path), MOST_FILES + 1)
         elif path.lower().endswith(endings):
             found.append(path)
     return [path for path in found if path.isprintable() and run.files.exists(path)]

@@ -7,10 +7,12 @@ import math
 import re
 import zlib
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
+
+from .clauses import FRAME, clauses_of, several_clauses
 
 QUESTIONS = ("ask", "tour", "table")
 CHANGES = ("set", "fix", "add", "rename", "create", "move", "delete")
@@ -28,9 +30,9 @@ UNLIKELY, FAINT = 0.1, 0.03  # odds of a kind
 _FILE_NAME = re.compile(r"\b[\w./-]{1,80}\.([a-z]{1,4})\b(?!\()", re.ASCII)
 _IDENTIFIER = re.compile(r"\b(?!test_)(?:[a-z]+[A-Z]|[A-Za-z]+_)\w+", re.ASCII)
 _MOST_SENTENCES = 6
+_SURE_CLAUSE, _LIKELY_CLAUSE = 2, 0.5  # in log odds
 _FAILING_TESTS_LEAD = 2  # in log odds, where the user's check fails and the task speaks of tests
 _FAULT_FACTOR = 3  # by which a failing check, or a pasted traceback, makes a fix likelier than other changes
-FRAME = re.compile(r'^ *(?:File "[^"\n]{1,300}", line \d|at [^\n]{1,300}:\d+:\d)', re.MULTILINE)
 _TRACEBACK_CHARS = 4000
 _END_CHARS = 400  # a request stands before or after what is pasted with it
 
@@ -105,10 +107,15 @@ class Guess:
 
 
 def guess(task: str, mode: str = "auto", *, tests_fail: bool = False) -> Guess:
-    """The kind is also asked of each sentence, since a long lead-in makes any request look like a bug report."""
+    """One clause that surely demands a change settles that, whatever else is asked.
+
+    The kind is also asked of each sentence, since a long lead-in makes any request look like a bug report.
+    """
+    demand = max((_score(clause, "demand") for clause in several_clauses(task)), default=0)
+    task, least = (without_questions(task), demand) if demand > _SURE_CLAUSE else (task, -math.inf)
     sentences = re.split(r"(?<=[.?!:])\s+", task.strip(), maxsplit=_MOST_SENTENCES)
     lead = _FAILING_TESTS_LEAD * (tests_fail and "test" in task.lower())
-    whole, faults = _odds(task, lead), tests_fail + bool(FRAME.search(task[-_TRACEBACK_CHARS:]))
+    whole, faults = _odds(task, lead, least), tests_fail + bool(FRAME.search(task[-_TRACEBACK_CHARS:]))
     parts = [_odds(sentence) for sentence in sentences] if 1 < len(sentences) <= _MOST_SENTENCES else [whole]
     odds: dict[str, float] = {}
     for side in (QUESTIONS, CHANGES):
@@ -118,14 +125,34 @@ def guess(task: str, mode: str = "auto", *, tests_fail: bool = False) -> Guess:
     return Guess(odds, mode, {finer: whole[finer] for finer in FINER})
 
 
-def _odds(text: str, lead: float = 0) -> dict[str, float]:
-    """Of each kind, and of each finer kind within its own."""
+def questions_in(task: str, least: float = _LIKELY_CLAUSE) -> list[str]:
+    """The clauses that ask to be told something, in a task that has others too."""
+    clauses = several_clauses(task)
+    questions = [clause for clause in clauses if _score(clause, "question") > least]
+    return questions if questions != clauses else []
+
+
+def without_questions(task: str) -> str:
+    questions = questions_in(task, _SURE_CLAUSE)
+    return "".join(clause for clause in clauses_of(task) if clause not in questions) if questions else task
+
+
+def _score(text: str, name: str) -> Any:
+    buckets, values = _features_of(text)
+    return values @ _weights()[name][buckets]
+
+
+@lru_cache(maxsize=256)
+def _features_of(text: str) -> tuple[list[int], Any]:
+    return features(text, _weights()["rarity"])
+
+
+def _odds(text: str, lead: float = 0, least: float = -math.inf) -> dict[str, float]:
+    """Of each kind, and of each finer kind within its own. `lead` and `least` are log odds of a change."""
     import numpy as np
 
-    rarity, side, kinds = _weights()
-    buckets, values = features(text, rarity)
-    change = 1 / (1 + math.exp(-float(values @ side[buckets]) - lead))
-    odds = dict(zip(LABELS, np.exp(values @ kinds[buckets]).tolist(), strict=True))
+    change = 1 / (1 + math.exp(-max(_score(text, "side") + lead, least)))
+    odds = dict(zip(LABELS, np.exp(_score(text, "kinds")).tolist(), strict=True))
     odds |= {kind: odds[kind] + odds[finer] for finer, kind in FINER.items()}
     within = {finer: odds[finer] / odds[kind] for finer, kind in FINER.items()}
     sides = ((QUESTIONS, 1 - change), (CHANGES, change))
@@ -159,8 +186,8 @@ def pieces_of(task: str) -> list[list[int]]:
 
 
 @cache
-def _weights() -> tuple[Any, Any, Any]:
+def _weights() -> dict[str, Any]:
     import numpy as np
 
     with np.load(WEIGHTS_FILE) as stored:
-        return stored["rarity"] / SCALE, stored["side"] / SCALE, stored["kinds"] / np.float32(SCALE)
+        return {name: stored[name] / np.float32(SCALE) for name in stored}

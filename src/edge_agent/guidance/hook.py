@@ -32,6 +32,7 @@ class Menu:
     thought: bool = False  # one must come first
     may_answer: bool = True
     answer_start: str = ""  # the only way in which an answer may open
+    known_answer: str = ""  # for which the model need not be called
     with_odds: bool = False  # of the written tokens, which the server takes a little longer to tell
 
 

@@ -20,6 +20,7 @@ from .broken_references import BrokenReferences
 from .call_example import CallExample
 from .challenge import Challenge
 from .check_changes import CheckChanges
+from .closing import Closing
 from .edit_guards import EditGuards
 from .example import Example, task_message
 from .first_look import FirstLook
@@ -69,6 +70,7 @@ HOOKS: list[tuple[str, type[Hook]]] = [
     ("challenge", QueryDoubts),
     ("challenge", Hesitation),
     ("plain_sql", PlainSql),
+    ("challenge", Closing),
     ("reminder", Reminder),
 ]
 _RETRY_TEMPERATURE = 0.8
@@ -119,8 +121,11 @@ class Hooks(WriteWatcher):
     def turns(self) -> bool:
         return any(hook.turns() for hook in self._hooks)
 
-    def request(self, *, closing: bool) -> Request:
+    def request(self, *, closing: bool) -> Request | Reply:
+        """Or the reply, where nothing that the model could say would be shown."""
         run = self._run
+        if closing and run.did_latest_change_fail and run.on.challenge and not run.answer_type:
+            return Reply(run.protocol.answer_message("No try passed the check."))
         request = replace(
             run.protocol.request(run.transcript.messages, run.specs, closing=closing),
             fixed_messages=min(self._fixed_messages, run.transcript.unchanged_start),
@@ -130,6 +135,8 @@ class Hooks(WriteWatcher):
         menu = Menu({} if closing else {spec.name: spec.parameters for spec in run.specs})
         for hook in self._hooks if run.constraint and not closing else ():
             hook.narrow(menu)
+        if menu.known_answer:
+            return Reply(run.protocol.answer_message(menu.known_answer))
         if closing and run.on.focus and run.guess.wants_change and not run.changes and not run.own_tools:
             menu.answer_start = GIVING_UP  # or it explains at length what it would have done
         return constrain(request, menu, run) if run.constraint else request

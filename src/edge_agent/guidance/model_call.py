@@ -30,9 +30,6 @@ def call_model(
     run: RunState, hooks: "Hooks", n: int, *, closing: bool
 ) -> Generator[Event, None, tuple[Reply, str, Cost]]:
     """Returns the reply, the newest message that the model saw, and the cost."""
-    if closing and run.did_latest_change_fail and run.on.challenge and not run.answer_type:
-        # The ending is then the runtime's own account, and nothing that the model says would be shown.
-        return Reply(run.protocol.answer_message("No try passed the check.")), "", {"latency_ms": 0, "tokens": Tokens()}
     if closing:
         run.transcript.extend_last(LAST_WORD)
     retries = 0
@@ -40,6 +37,8 @@ def call_model(
         if sizes := run.transcript.fit():
             yield Compaction(n=n, before=sizes[0], after=sizes[1])
         request, started = hooks.request(closing=closing), time.monotonic()
+        if isinstance(request, Reply):
+            return request, "", {"latency_ms": 0, "tokens": Tokens()}
         try:
             reply = yield from _stream(run.brain, request, n, hooks.is_runaway)
             break

@@ -8,12 +8,12 @@ import re
 import zlib
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from ..finding.words import telling_words
-from .guess import FINER, FRAME, guess, pieces_of
+from .clauses import several_clauses, shapes_of
+from .guess import FINER, guess, pieces_of
 
 ROLES = GOES_ON, OPENS, ASIDE = range(3)  # of a clause: it continues the one before, opens an edit, or asks for none
 WEIGHTS_FILE = Path(__file__).with_name("parts.npz")
@@ -23,12 +23,8 @@ SCALE = 64  # the weights are stored as whole sixty-fourths
 _CUT_COST = 1.2  # in log odds
 _READINGS = 4  # that are followed at once
 _WORDS_TO_THE_VERB = 3
-_MOST_PARTS, _MOST_CLAUSES = 5, 20
-_LONGEST_TASK = 1000  # characters; past this, something was pasted
+_MOST_PARTS = 5
 
-_ENCLOSED = r"""```.*?```|`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|«[^»\n]*»|\([^()\n]*\)|\[[^\[\]\n]*\]|(?<!\w)'[^'\n]*'(?!\w)"""
-_BREAK = r"[.;:!?]\s+|,\s+(?![\d\s+-]+(?:[.,;]|$))|\n\s*|\s(?=(?:and|plus|then|und|sowie|y|et|puis|e|en)\s)"
-_ENCLOSED_OR_BREAK = re.compile(f"{_ENCLOSED}|({_BREAK})", re.DOTALL)
 _guess = lru_cache(maxsize=256)(guess)  # each reading asks about the same clauses
 
 
@@ -40,8 +36,8 @@ class Part:
 
 def parts_of(task: str) -> list[Part]:
     """At least one. An aside stays in the text of the part beside it."""
-    clauses = clauses_of(task) if len(task) <= _LONGEST_TASK and not FRAME.search(task) else []
-    roles = _likeliest_roles(clauses) if 1 < len(clauses) <= _MOST_CLAUSES else []
+    clauses = several_clauses(task)
+    roles = _likeliest_roles(clauses)
     if not 0 < roles.count(OPENS) <= _MOST_PARTS:
         return [Part(task, task)]
     texts, aims, is_aside = [""], [""], False
@@ -52,15 +48,6 @@ def parts_of(task: str) -> list[Part]:
         texts[-1] += clause
         aims[-1] += "" if is_aside else clause
     return [Part(text.strip(" \n,;"), aim.strip(" \n,;")) for text, aim in zip(texts, aims, strict=True)]
-
-
-def clauses_of(task: str) -> list[str]:
-    """Joined, they are the task again. Nothing in quotes or brackets is cut."""
-    starts = [0]
-    for match in _ENCLOSED_OR_BREAK.finditer(task):
-        if match[1] and match.end() < len(task) and re.search(r"[^\W\d]", task[starts[-1] : match.end()]):
-            starts += [] if _joins_a_pair(task, match) else [match.end()]
-    return [task[start:stop] for start, stop in pairwise([*starts, len(task)])]
 
 
 def features(clauses: list[str], roles: list[int]) -> dict[int, float]:
@@ -75,7 +62,7 @@ def features(clauses: list[str], roles: list[int]) -> dict[int, float]:
     values |= {f"{state}{after}": 0.5, f"{after}{words[:1]}": 0.5, f"{words[:2]}": 0.5, f"n{min(len(words), 9)}": 0.3}
     values["shared"] = min(len(set(telling_words(clause)) & set(telling_words(stretch))), 3) / 3
     values |= {f"second:{words[1:2]}": 0.5, f"{after}before{min(len(stretch.split()), 6)}": 0.5}
-    values[f"{after}{_shapes(stretch)[-1:]}{_shapes(clause)[1:2]}"] = 0.5  # "A and B" pairs two things of one shape
+    values[f"{after}{shapes_of(stretch)[-1:]}{shapes_of(clause)[1:2]}"] = 0.5  # "A and B" pairs two things of one shape
     values[f"{after}{_guess(stretch).likeliest if index else ''}{_guess(clause).likeliest}"] = 0.5
     # A command after a mere statement is the edit that the statement called for. After a command it is a new one.
     was, now = any(map(is_a_command, clauses[start:index])), is_a_command(clause)
@@ -87,18 +74,6 @@ def features(clauses: list[str], roles: list[int]) -> dict[int, float]:
 
 def is_a_command(clause: str) -> bool:
     return not _commands().isdisjoint(re.findall(r"\w+", clause[:60].lower())[:_WORDS_TO_THE_VERB])
-
-
-def _joins_a_pair(task: str, conjunction: re.Match[str]) -> bool:
-    """Two quotations or names of one shape around a bare "and" are both objects of one verb."""
-    before, after = _shapes(task[: conjunction.start()])[-1:], _shapes(task[conjunction.end() :])[1:2]
-    return conjunction[1] == " " and before == after and not set(before) <= {"a", "Aa", "0"}
-
-
-def _shapes(text: str) -> list[str]:
-    """Of its words, such as `Aa` or `"a"`."""
-    words = re.sub(r" \([^()]*\)", "", text).split()
-    return [re.sub(r"[A-Z]+", "A", re.sub(r"[^\W\dA-Z_]+", "a", re.sub(r"[\d.]+", "0", w)))[:4] for w in words]
 
 
 def _likeliest_roles(clauses: list[str]) -> list[int]:

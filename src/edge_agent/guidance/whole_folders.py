@@ -1,15 +1,15 @@
 """`delete_file` takes one file, but a task may speak of a folder or of a type of file."""
 
-import os
 import posixpath
 import re
 from itertools import islice
-from pathlib import Path
 
 from ..common.messages import new_call_id
 from ..finding.mentions import words_for_paths
 from ..protocols.base import ToolCall
-from .hook import Hook, Menu
+from ..tools import walking
+from ..tools.disk import remove_empty_folders
+from .hook import Ending, Hook, Menu
 from .removals import what_is_to_go
 from .state import RunState
 
@@ -19,7 +19,10 @@ _ENDING = re.compile(r"(?<![\w./])\*?(\.\w+)")
 
 
 class WholeFolders(Hook):
-    _was_spelled_out = False  # in the latest step
+    def __init__(self, run: RunState) -> None:
+        super().__init__(run)
+        self._folders: list[str] = []  # that were to go whole
+        self._was_spelled_out = False  # in the latest step
 
     def narrow(self, menu: Menu) -> None:
         """Once the one folder is gone, a model names it again, and the grammar turns that into some other path."""
@@ -34,13 +37,23 @@ class WholeFolders(Hook):
         ):
             return None
         files = _files_if_meant_whole(run, folder)
-        if not files and _only_describes_a_folder(run):
-            files = _files_in(run, folder)  # only the model links it to the task's words, so the ending doubts it
-            run.spared.update(files[: MOST_FILES + 1])
+        is_only_described = not files and _only_describes_a_folder(run)
+        files = _files_in(run, folder) if is_only_described else files
         if not 0 < len(files) <= MOST_FILES:
             return None
+        if is_only_described:
+            run.spared.update(files)  # only the model links it to the task's words, so the ending doubts it
         self._was_spelled_out = True
+        self._folders.append(folder)
         return [ToolCall(call.name, {"path": path}, id=new_call_id()) for path in files]
+
+    def conclude(self, ending: Ending) -> None:
+        """The folders that are left empty go too. Undoing a deletion makes its folders again."""
+        root = self.run.workspace.root
+        deleted = (root / change.path for change in self.run.changes if change.deleted)
+        above = {parent for path in deleted for parent in path.parents}
+        inside = (parent for parent in above if any(parent.is_relative_to(root / it) for it in self._folders))
+        remove_empty_folders(sorted(inside, reverse=True))
 
 
 def rest_of_the_folder(run: RunState) -> list[str]:
@@ -84,8 +97,7 @@ def _files_in(run: RunState, folder: str) -> list[str]:
     """Where the task asks for a folder, also those that git ignores: enough of them to tell if they are too many."""
     listed = [path for path in run.findings.paths if path.startswith(f"{folder}/")]
     root = run.workspace.root
-    walked = os.walk(root / folder) if listed and _asks_for_a_folder(run) else ()
-    found = (Path(parent, name).relative_to(root).as_posix() for parent, _, names in walked for name in names)
+    found = walking.with_ignored(root, root / folder) if listed and _asks_for_a_folder(run) else ()
     return list(dict.fromkeys([*listed, *islice(found, MOST_FILES + 1)]))
 
 

@@ -109,6 +109,12 @@ def walk(root: Path, start: Path) -> Iterator[tuple[str, str, bool]]:
     return ((path, entry.path, entry.is_symlink()) for path, entry, seen in _entries(root, start) if seen)
 
 
+def with_ignored(root: Path, start: Path) -> Iterator[str]:
+    """The paths of `walk`, and those of the files that git ignores."""
+    for path, _, _ in _entries(root, start):
+        yield from with_ignored(root, root / path) if path.endswith("/") else [path]
+
+
 def ignored(root: Path, start: Path, limit: int) -> list[str]:
     """What `walk` leaves out among its first `limit` entries, but for dependencies. A folder's path ends in a slash."""
     paths = (path for path, _, seen in islice(_entries(root, start), limit) if not seen)
