@@ -26,7 +26,7 @@ GIVING_UP, FOUND_NOTHING = "I could not", "I found no"
 # What each kind of task starts with: a tool, or else forms of `redraft`.
 _TOOLS = {"rename": "rename", "move": "move_file", "delete": "delete_file"}
 _FORMS = {
-    "set": (EDIT, INSERT, REMOVE, ADD),
+    "set": (EDIT, REMOVE),
     "fix": (EDIT, REWRITE),
     "add": (INSERT, ADD),
     "create": (CREATE,),
@@ -116,6 +116,8 @@ class Focus(Hook):
         if run.guess.wants_no_deletion or (run.findings.paths and not paths):
             tools.discard(_TOOLS["delete"])
         forms = {form for kind, forms in _FORMS.items() if run.guess.may_be(kind) for form in forms}
+        if run.guess.may_be("set") and run.guess.may_be("add", FAINT):
+            forms |= {INSERT, ADD}  # offered these for any new value, some models add a line beside the old one
         if ADD in forms and not all(is_code(excerpt.path) for excerpt in run.findings.passages[:1]):
             forms.add(EDIT)  # outside code, what is added seldom belongs at the end
         if run.guess.is_to("extend"):
