@@ -103,7 +103,8 @@ def train():
     kinds = [(text, LABELS.index(label)) for label, text in (*written, *led_in)]
     weights = {
         "rarity": rarity,
-        "side": fit(whole_requests(written, marked), rarity, C=30),
+        "side": fit(whole_requests(written, []), rarity, C=30),  # the marked requests would mislead it on terse ones
+        "side_of_clauses": fit(whole_requests(written, marked), rarity, C=30),
         "kinds": fit(kinds, rarity, C=10, class_weight="balanced"),  # deletions are few, and must not pass for edits
         "demand": fit(clauses(written, in_clauses, "+"), rarity, C=10),
         "question": fit(clauses(written, in_clauses, "?"), rarity, C=10),

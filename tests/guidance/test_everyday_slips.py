@@ -182,3 +182,10 @@ def test_a_time_of_day_that_is_left_in_another_file_is_pointed_out(tmp_path):
 def test_a_change_is_not_shown_a_log(tmp_path):
     files = {"door.log": "alarm set\n", "list.md": "- Set the alarm\n"}
     assert "door.log" not in shown_first(play(tmp_path, files, "add testing the alarm to the list", FINISHED)[1])
+
+
+def test_a_small_word_of_the_task_is_not_offered_as_the_old_name(tmp_path):
+    files = {"a.py": "def percent(text):\n    # drop the sign\n    return float(text[:-1])\n"}
+    _, requests = play(tmp_path, files, "rename the helper that drops the sign to as_share", FINISHED)
+    offered = [old for old in ("the", "percent") if allows(requests[0], action("rename", old=old, new="as_share"))]
+    assert offered == ["percent"]

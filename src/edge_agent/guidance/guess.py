@@ -151,7 +151,8 @@ def _odds(text: str, lead: float = 0, least: float = -math.inf) -> dict[str, flo
     """Of each kind, and of each finer kind within its own. `lead` and `least` are log odds of a change."""
     import numpy as np
 
-    change = 1 / (1 + math.exp(-max(_score(text, "side") + lead, least)))
+    side = _score(text, "side_of_clauses" if several_clauses(text) else "side")
+    change = 1 / (1 + math.exp(-max(side + lead, least)))
     odds = dict(zip(LABELS, np.exp(_score(text, "kinds")).tolist(), strict=True))
     odds |= {kind: odds[kind] + odds[finer] for finer, kind in FINER.items()}
     within = {finer: odds[finer] / odds[kind] for finer, kind in FINER.items()}
