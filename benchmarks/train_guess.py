@@ -28,6 +28,7 @@ from edge_agent.guidance.guess import (
 )
 
 REQUESTS = Path(__file__).with_name("requests")
+SPLITS_OF_PARTS = {"train": range(8), "dev": [8], "held_out": [9]}
 WITH_A_LEAD_IN = ("set", "remove", "add", "rename", "create", "move", "delete")
 PLEAS = ("Please fix that.", "Can you find the bug?", "fix it pls", "Find out why and fix it.", "Fix the bug.")
 
@@ -44,6 +45,12 @@ def requests_for_lines():
     return [(case["kind"].replace("explain", "ask"), case["prompt"]) for case in cases if "kind" in case]
 
 
+def lines_of(split):
+    """Of parts.txt."""
+    lines = (REQUESTS / "parts.txt").read_text().splitlines()
+    return [line for number, line in enumerate(lines) if number % 10 in SPLITS_OF_PARTS[split]]
+
+
 def stretches_of(line):
     """Each with its mark."""
     _, *pieces = re.split(r"\[([-+?])\]", line.replace("\\n", "\n"))
@@ -52,8 +59,8 @@ def stretches_of(line):
 
 def further_stretches():
     """Of the training part of parts.txt: the asides, and each later edit of one clause. A first may be a bug report."""
-    for number, line in enumerate((REQUESTS / "parts.txt").read_text().splitlines()):
-        stretches = enumerate(stretches_of(line) if number % 10 < 8 else ())
+    for line in lines_of("train"):
+        stretches = enumerate(stretches_of(line))
         yield [(mark, text) for at, (mark, text) in stretches if mark == "-" or (at and len(clauses_of(text)) == 1)]
 
 

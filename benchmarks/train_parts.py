@@ -10,22 +10,14 @@ import re
 import sys
 from collections import Counter
 from itertools import accumulate
-from pathlib import Path
 
 import numpy as np
+from train_guess import lines_of, stretches_of
 from train_guess import read as read_labelled
-from train_guess import stretches_of
 
 from edge_agent.guidance import parts
 from edge_agent.guidance.clauses import clauses_of
 from edge_agent.guidance.guess import QUESTIONS
-
-LINES = (Path(__file__).with_name("requests") / "parts.txt").read_text().splitlines()
-SPLITS = {"train": range(8), "dev": [8], "held_out": [9]}
-
-
-def lines_of(split):
-    return [line for number, line in enumerate(LINES) if number % 10 in SPLITS[split]]
 
 
 def read(lines):
